@@ -1,0 +1,60 @@
+"""Hypothesis strategies for Kalman filtering: exact cases whose structure is built in, not filtered."""
+
+from riccati_strategies.blocks import BlockModel, draw_block_matrix, draw_block_model
+from riccati_strategies.cases import Case, Family, family, from_builder
+from riccati_strategies.covariance import (
+    draw_admissible,
+    draw_admissible_factor,
+    draw_class,
+    draw_covariance,
+    draw_ensemble,
+    draw_factor,
+    draw_member,
+    draw_nearby,
+)
+from riccati_strategies.draw import Draw, RandomDraw
+from riccati_strategies.families import (
+    class_members,
+    draw_observations,
+    draw_time,
+    ensemble_runs,
+    localized_runs,
+    trajectories,
+    trajectory_pairs,
+)
+from riccati_strategies.plain import block_models, covariances, ensembles, systems
+from riccati_strategies.system import System, draw_noise, draw_system
+
+__all__ = [
+    "BlockModel",
+    "Case",
+    "Draw",
+    "Family",
+    "RandomDraw",
+    "System",
+    "block_models",
+    "class_members",
+    "covariances",
+    "draw_admissible",
+    "draw_admissible_factor",
+    "draw_block_matrix",
+    "draw_block_model",
+    "draw_class",
+    "draw_covariance",
+    "draw_ensemble",
+    "draw_factor",
+    "draw_member",
+    "draw_nearby",
+    "draw_noise",
+    "draw_observations",
+    "draw_system",
+    "draw_time",
+    "ensemble_runs",
+    "ensembles",
+    "family",
+    "from_builder",
+    "localized_runs",
+    "systems",
+    "trajectories",
+    "trajectory_pairs",
+]

@@ -1,0 +1,60 @@
+"""A family of cases is one builder, which serves Hypothesis and NumPy alike."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+from hypothesis import strategies as st
+
+from riccati_strategies.draw import Draw, HypothesisDraw, RandomDraw
+
+Options = ParamSpec("Options")
+Built = TypeVar("Built")
+
+
+@dataclass(frozen=True)
+class Case:
+    """Named inputs, and the regimes that they are in. Every float is an exact dyadic rational."""
+
+    values: Mapping[str, Any]
+    regimes: frozenset[str] = frozenset()
+
+    def __getitem__(self, name: str) -> Any:
+        return self.values[name]
+
+
+@dataclass(frozen=True)
+class Family:
+    builder: Callable[[Draw], Mapping[str, Any]]
+
+    def build(self, draw: Draw) -> Case:
+        values = self.builder(draw)
+        return Case(values, frozenset(draw.regimes))
+
+    def strategy(self) -> st.SearchStrategy[Case]:
+        """The family as a Hypothesis strategy."""
+        return from_builder(self.build)
+
+    def sample(self, rng: np.random.Generator, count: int | None = None) -> Case:
+        """One random case, or `count` cases of one shape stacked along a leading axis."""
+        return self.build(RandomDraw(rng, () if count is None else (count,)))
+
+
+def family(builder: Callable[Concatenate[Draw, Options], Mapping[str, Any]]) -> Callable[Options, Family]:
+    """Turn `builder(draw, **options) -> {name: value}` into a function from options to a Family."""
+
+    @wraps(builder)
+    def with_options(*arguments: Options.args, **options: Options.kwargs) -> Family:
+        return Family(lambda draw: builder(draw, *arguments, **options))
+
+    return with_options
+
+
+def from_builder(builder: Callable[[Draw], Built]) -> st.SearchStrategy[Built]:
+    @st.composite
+    def built(draw: st.DrawFn) -> Built:
+        return builder(HypothesisDraw(draw))
+
+    return built()

@@ -1,0 +1,58 @@
+"""Float64 steps that stay exact, and irrational scales rounded in the safe direction."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from riccati_strategies.draw import Array, Draw
+
+_KEPT_BITS = 10
+
+
+def round_down(x: ArrayLike) -> Array:
+    """The nearest number of ten significant bits below x ≥ 0, so that later products are exact."""
+    mantissa, exponent = np.frexp(x)
+    return np.asarray(np.ldexp(np.floor(mantissa * 2**_KEPT_BITS), exponent - _KEPT_BITS))
+
+
+def norm_from_above(M: Array) -> Array:
+    """At least the spectral norm, in spite of rounding; equal to it where M has one nonzero entry."""
+    if M.size == 0:
+        return np.zeros(M.shape[:-2])
+    spectral = np.linalg.svd(M, compute_uv=False)[..., 0] * (1 + 2.0**-30)
+    return np.asarray(np.minimum(spectral, abs(M).sum(axis=(-2, -1))))
+
+
+def scaled_to(M: Array, limit: ArrayLike) -> Array:
+    """The multiple of M whose norm is within 0.2% below `limit`; zero stays zero."""
+    size = norm_from_above(M)
+    return times(round_down(np.asarray(limit) / np.where(size > 0, size, 1)), M)
+
+
+def times(scalar: ArrayLike, M: Array) -> Array:
+    """A scalar for each case, times that case's matrix."""
+    return np.asarray(np.asarray(scalar, float)[..., None, None] * M)
+
+
+def block_diagonal(blocks: Sequence[Array]) -> Array:
+    corners = np.cumsum([(0, 0)] + [M.shape[-2:] for M in blocks], axis=0)
+    whole = np.zeros((*blocks[0].shape[:-2], *corners[-1]))
+    for M, (top, left), (bottom, right) in zip(blocks, corners, corners[1:], strict=False):
+        whole[..., top:bottom, left:right] = M
+    return whole
+
+
+def draw_shears(draw: Draw, d: int) -> tuple[Array, Array]:
+    """An integer matrix and its integer inverse, with a condition number below 18 at every size.
+
+    It is three layers of disjoint shears; a dense unimodular matrix would reach 1e13 at d = 64.
+    """
+    odd, even, half = np.arange(1, d, 2), np.arange(2, d, 2), np.arange(d // 2)
+    T = T_inv = draw.eye(d)
+    for layer, (rows, columns) in enumerate([(odd - 1, odd), (even, even - 1), (d - 1 - half, half)]):
+        shear = draw.zeros(d, d)
+        entries = draw.integers if layer else draw.nonzero
+        shear[..., rows, columns] = entries(len(rows), bound=1)
+        T, T_inv = T + T @ shear, T_inv - shear @ T_inv
+    return T, T_inv
