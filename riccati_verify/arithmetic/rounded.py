@@ -1,0 +1,179 @@
+"""float64 and mpmath. Both hold NumPy arrays, so both run on stacks of matrices."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+from mpmath import mp
+from numpy.typing import ArrayLike
+
+from riccati_verify.arithmetic.interface import Arithmetic, Array, Matrix, Scalar, current
+
+
+class ArrayMatrix(Matrix):
+    __slots__ = ()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.data.shape[-2:]  # type: ignore[no-any-return]
+
+    @property
+    def entries(self) -> Array:
+        return self.data  # type: ignore[no-any-return]
+
+    @property
+    def T(self) -> Self:
+        return type(self)(self.data.mT)
+
+    def __matmul__(self, other: Matrix) -> Self:
+        return type(self)(self.data @ other.data)
+
+    def __add__(self, other: Matrix) -> Self:
+        return type(self)(self.data + self._conforming(other))
+
+    def __sub__(self, other: Matrix) -> Self:
+        return type(self)(self.data - self._conforming(other))
+
+    def __mul__(self, scalar: Scalar) -> Self:
+        return type(self)(self.data * _per_matrix(scalar))
+
+    def __truediv__(self, scalar: Scalar) -> Self:
+        return type(self)(self.data / _per_matrix(scalar))
+
+    def __getitem__(self, index: tuple[slice, slice]) -> Self:
+        return type(self)(self.data[..., index[0], index[1]])
+
+    def rank(self) -> int:
+        """Counts the singular values that keep the leading half of the working precision."""
+        values = self.svd()[1] if min(self.shape) else np.zeros(1)
+        return int(np.sum(values > values.max() / 2 ** (current().bits // 2)))
+
+    def _conforming(self, other: Matrix) -> Any:
+        # NumPy would broadcast a column across a matrix and hide a wrong formula.
+        if self.data.shape[-2:] != other.data.shape[-2:]:
+            raise ValueError(f"cannot add matrices of shapes {self.shape} and {other.shape}")
+        return other.data
+
+
+def _per_matrix(scalar: Scalar) -> Any:
+    if isinstance(scalar, Matrix):
+        raise TypeError("`*` and `/` take scalars; the matrix product is `@`")
+    return scalar[..., None, None] if isinstance(scalar, np.ndarray) else scalar
+
+
+class FloatMatrix(ArrayMatrix):
+    __slots__ = ()
+
+    def solve(self, right: Matrix) -> Self:
+        if self.shape == (1, 1) and right.shape[0] == 1 and self.data.all():
+            return type(self)(right.data / self.data)
+        try:
+            return type(self)(np.linalg.solve(self.data, right.data))
+        except np.linalg.LinAlgError as error:
+            raise ZeroDivisionError(error) from error
+
+    def eigenvalues(self) -> Array:
+        return self.entries[..., 0] if self.shape == (1, 1) else np.linalg.eigvalsh(self.data)
+
+    def eigh(self) -> tuple[Array, Self]:
+        values, vectors = np.linalg.eigh(self.data)
+        return values, type(self)(vectors)
+
+    def svd(self) -> tuple[Self, Array, Self]:
+        U, values, Vt = np.linalg.svd(self.data, full_matrices=False)
+        return type(self)(U), values, type(self)(Vt.mT)
+
+    def cholesky(self) -> Self:
+        return type(self)(np.linalg.cholesky(self.data))
+
+
+class MpMatrix(ArrayMatrix):
+    __slots__ = ()
+
+    def solve(self, right: Matrix) -> Self:
+        if self.shape == (0, 0):
+            return self @ right
+        if self.shape == (1, 1):
+            return type(self)(mp.one / self.data) @ right
+        return type(self)(self._each(lambda M: (mp.inverse(M),))[0]) @ right
+
+    def eigenvalues(self) -> Array:
+        if self.shape == (1, 1):
+            return self.entries[..., 0]
+        return self._each(lambda M: (mp.eigsy(M, eigvals_only=True),))[0][..., 0]
+
+    def eigh(self) -> tuple[Array, Self]:
+        values, vectors = self._each(mp.eigsy)
+        return values[..., 0], type(self)(vectors)
+
+    def svd(self) -> tuple[Self, Array, Self]:
+        U, values, Vt = self._each(mp.svd_r)
+        return type(self)(U), values[..., 0], type(self)(Vt.mT)
+
+    def cholesky(self) -> Self:
+        return type(self)(self._each(lambda M: (mp.cholesky(M, tol=0),))[0])
+
+    def _each(self, factorize: Callable[[Any], tuple[Any, ...]]) -> list[Array]:
+        """Apply an mpmath routine to each matrix of the stack, and stack each of its results."""
+        results = [factorize(mp.matrix(M.tolist())) for M in self.data.reshape(-1, *self.shape)]
+        stacks = [np.array([M.tolist() for M in parts], object) for parts in zip(*results, strict=True)]
+        return [stack.reshape(self.data.shape[:-2] + stack.shape[1:]) for stack in stacks]
+
+
+@dataclass(frozen=True)
+class Float64(Arithmetic):
+    """Hardware floats, on one case or on a stack of `cases` cases."""
+
+    cases: int | None = None
+    name = "float64"
+    bits = 53
+
+    @property
+    def batch(self) -> tuple[int, ...]:
+        return () if self.cases is None else (self.cases,)
+
+    def number(self, value: Any) -> Scalar:
+        return np.asarray(value, float)[()]
+
+    def matrix(self, values: ArrayLike) -> Matrix:
+        return FloatMatrix(np.asarray(values, float))
+
+    def assemble(self, entries: Array) -> Matrix:
+        return self.matrix(entries)
+
+    def identity(self, size: int) -> Matrix:
+        return FloatMatrix(np.eye(size))
+
+
+@dataclass(frozen=True)
+class Mpmath(Arithmetic):
+    """Software floats with `bits` bits of precision."""
+
+    bits: int = 128
+    name = "mpmath"
+
+    def number(self, value: Any) -> Scalar:
+        return _to_mpf(np.asarray(value, object))
+
+    def matrix(self, values: ArrayLike) -> Matrix:
+        return MpMatrix(self.number(values))
+
+    def assemble(self, entries: Array) -> Matrix:
+        return self.matrix(entries)
+
+    def identity(self, size: int) -> Matrix:
+        return _mp_identity(size)
+
+    def precision(self) -> AbstractContextManager[object]:
+        return mp.workprec(self.bits)  # type: ignore[no-any-return]
+
+
+_to_mpf = np.frompyfunc(mp.convert, 1, 1)
+
+
+@lru_cache(maxsize=64)
+def _mp_identity(size: int) -> Matrix:
+    return MpMatrix(_to_mpf(np.eye(size).astype(object)))

@@ -1,0 +1,80 @@
+"""Block matrices, the kernel ω_α, and the norms (23), (25) and (26)."""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from riccati_verify.arithmetic import Array, Matrix, Scalar, current, maximum, norm, number, zeta
+
+# The index ranges of the blocks: M_jk is `M[rows[j], columns[k]]`.
+Partition: TypeAlias = Sequence[slice]
+
+
+def partition(sizes: Iterable[int]) -> Partition:
+    return [slice(start, stop) for start, stop in pairwise(accumulate(sizes, initial=0))]
+
+
+def diagonal_blocks(M: Matrix, rows: Partition, columns: Partition | None = None) -> list[Matrix]:
+    """M_11, ..., M_JJ, (24)."""
+    return [M[j, k] for j, k in zip(rows, columns or rows, strict=True)]
+
+
+def block_norms(M: Matrix, rows: Partition, columns: Partition | None = None) -> Array:
+    """|M_jk| on the last two axes."""
+    columns = columns or rows
+    if current().exact:
+        return np.array([[norm(M[j, k]) for k in columns] for j in rows], object)
+    # Padding with zeros changes no norm, and makes all the blocks one stack.
+    padded = np.zeros((*M.entries.shape[:-2], M.shape[0] + 1, M.shape[1] + 1), M.entries.dtype)
+    padded[..., :-1, :-1] = M.entries
+    blocks = padded[..., _indices(rows)[:, None, :, None], _indices(columns)[None, :, None, :]]
+    return np.asarray(norm(current().assemble(blocks)))
+
+
+def _indices(parts: Partition) -> Array:
+    """The indices of each part in a row, filled up with -1."""
+    starts, stops = np.array([(part.start, part.stop) for part in parts]).T[..., None]
+    indices = starts + np.arange((stops - starts).max())
+    return np.where(indices < stops, indices, -1)
+
+
+def loc_norm(M: Matrix, rows: Partition, columns: Partition | None = None) -> Scalar:
+    """The largest row or column sum of block norms, (23)."""
+    norms = block_norms(M, rows, columns)
+    return maximum([norms.sum(axis=-1).max(axis=-1), norms.sum(axis=-2).max(axis=-1)])
+
+
+def max_norm(x: Matrix, rows: Partition) -> Scalar:
+    """The largest norm of a block of the vector x, as in (25)."""
+    return block_norms(x, rows, [slice(0, x.shape[1])]).max(axis=(-2, -1))
+
+
+def decay_weights(alpha: Scalar, J: int) -> Array:
+    """(1 + |j - k|)^α on the last two axes. Exact arithmetic needs an integer α."""
+    if current().exact and alpha == int(alpha):
+        alpha = int(alpha)
+    by_distance = np.stack([number(1 + distance) ** alpha for distance in range(J)], axis=-1)
+    return by_distance.take(abs(np.subtract.outer(range(J), range(J))), axis=-1)
+
+
+def decay_norm(M: Matrix, alpha: Scalar, rows: Partition, columns: Partition | None = None) -> Scalar:
+    """The largest (1 + |j - k|)^α |M_jk|, (26)."""
+    return (decay_weights(alpha, len(rows)) * block_norms(M, rows, columns)).max(axis=(-2, -1))
+
+
+def kernel_normalizer(alpha: Scalar) -> Scalar:
+    """Z_α, the sum of (1 + |ν|)^-α over all integers ν."""
+    return 2 * zeta(alpha) - 1
+
+
+def kernel(alpha: Scalar, distance: int) -> Scalar:
+    """ω_α(ν) = (1 + |ν|)^-α / Z_α."""
+    return number(1 + abs(distance)) ** -alpha / kernel_normalizer(alpha)
+
+
+def product_constant(alpha: Scalar, J: int) -> Scalar:
+    """c_J, the least constant in (173) for J blocks: the decay norm of M², with M_jk = (1 + |j - k|)^-α."""
+    weights = decay_weights(alpha, J)
+    return (weights * ((1 / weights) @ (1 / weights))).max(axis=(-2, -1))

@@ -1,0 +1,87 @@
+"""The maps (8)-(10) and (63), their iterates, and the objects of Proposition 18."""
+
+from collections.abc import Iterator
+from itertools import accumulate, islice
+
+from riccati_verify.arithmetic import Matrix, Scalar, norm, ordered_product, solve, trace, zeros
+from riccati_verify.theory.system import System
+
+
+def innovation_covariance(system: System, P: Matrix) -> Matrix:
+    """S = H P H' + R."""
+    return system.H @ P @ system.H.T + system.R
+
+
+def gain(system: System, P: Matrix) -> Matrix:
+    """K(P) = P H' S^-1, (8)."""
+    return solve(innovation_covariance(system, P), system.H @ P).T
+
+
+def analysis(system: System, P: Matrix) -> Matrix:
+    """Ψ(P) = P - K(P) H P, (9)."""
+    return (P - gain(system, P) @ (system.H @ P)).symmetrized()
+
+
+def riccati(system: System, P: Matrix) -> Matrix:
+    """Φ(P) = A Ψ(P) A', (10)."""
+    return system.A @ analysis(system, P) @ system.A.T
+
+
+def analysis_factor(system: System, P: Matrix) -> Matrix:
+    """I - K(P) H, which carries a forecast error through the analysis."""
+    return system.identity - gain(system, P) @ system.H
+
+
+def closed_loop(system: System, P: Matrix) -> Matrix:
+    """B(P) = A (I - K(P) H), (63)."""
+    return system.A @ analysis_factor(system, P)
+
+
+def flow(system: System, P: Matrix) -> Iterator[Matrix]:
+    """P, Φ(P), Φ²(P), ... without end."""
+    while True:
+        yield P
+        P = riccati(system, P)
+
+
+def trajectory(system: System, P: Matrix, t: int) -> list[Matrix]:
+    """P, Φ(P), ..., Φ^t(P)."""
+    return list(islice(flow(system, P), t + 1))
+
+
+def iterate(system: System, P: Matrix, t: int) -> Matrix:
+    """Φ^t(P)."""
+    return next(islice(flow(system, P), t, None))
+
+
+def closed_loops(system: System, P: Matrix, t: int) -> Iterator[Matrix]:
+    """The t factors B(P), B(Φ(P)), ..., B(Φ^(t-1)(P))."""
+    return (closed_loop(system, P_s) for P_s in islice(flow(system, P), t))
+
+
+def propagator(system: System, P: Matrix, t: int) -> Matrix:
+    """B_t(P) = B(Φ^(t-1)(P)) ... B(P), (70)."""
+    return ordered_product(closed_loops(system, P, t), system.d)
+
+
+def propagators(system: System, P: Matrix, t: int) -> list[Matrix]:
+    """B_0(P), ..., B_t(P)."""
+    return list(accumulate(closed_loops(system, P, t), lambda past, B: B @ past, initial=system.identity))
+
+
+def gramian(system: System, t: int) -> Matrix:
+    """O_t, the sum of A^l' H' R^-1 H A^l over l < t, (68)."""
+    A, O = system.A, zeros(system.d, system.d)
+    for _ in range(t):
+        O = system.G + A.T @ O @ A
+    return O
+
+
+def batch_posterior(system: System, P: Matrix, t: int) -> Matrix:
+    """C_t(P) of (69), in the rational form (I + P O_t)^-1 P of (106)."""
+    return solve(system.identity + P @ gramian(system, t), P)
+
+
+def effective_rank(P: Matrix) -> Scalar:
+    """Tr P / |P|, (17)."""
+    return trace(P) / norm(P)
