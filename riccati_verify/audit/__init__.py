@@ -1,0 +1,1 @@
+"""The pytest plugin, the suite that it runs, and stress campaigns."""

@@ -1,0 +1,35 @@
+"""How each claim of an audit gets its record."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from riccati_verify.audit.catalogue import Catalogue
+from riccati_verify.evidence import Claim, Declaration
+from riccati_verify.evidence.records import ClaimRecord
+from riccati_verify.report.files import write_atomically
+from riccati_verify.runner.profiles import PROFILES
+from riccati_verify.runner.search import audit_claim
+from riccati_verify.runner.summary import inherit
+
+
+@dataclass
+class Auditor:
+    """Runs claims in one worker. The workers share finished records through the folder `scratch`."""
+
+    catalogue: Catalogue
+    profile: str
+    seed: int
+    scratch: Path
+
+    def record(self, declared: Declaration) -> ClaimRecord:
+        if not isinstance(declared, Claim):
+            return inherit(declared, [self.record(claim) for claim in self.catalogue.sources(declared)])
+        stored = self.scratch / f"{declared.id}.json"
+        if stored.exists():
+            return msgspec.json.decode(stored.read_bytes(), type=ClaimRecord)
+        ours = declared.id not in self.catalogue.users
+        record = audit_claim(declared, PROFILES[self.profile], self.seed, needs_variant=ours)
+        write_atomically(stored, msgspec.json.encode(record))
+        return record

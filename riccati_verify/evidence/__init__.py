@@ -1,0 +1,37 @@
+"""Declaring claims, the evidence that they return, its judge, and the records of a run."""
+
+from riccati_verify.evidence.declaration import (
+    EXACT,
+    HIGH_PRECISION,
+    RATIONAL,
+    ROUNDED,
+    Claim,
+    Correction,
+    Declaration,
+    Restatement,
+    claim,
+)
+from riccati_verify.evidence.relations import AtMost, Equal, Evidence, Loewner, Skipped, Unresolved, require
+from riccati_verify.evidence.statistics import Rarely, SampledSlope, Slope
+
+__all__ = [
+    "EXACT",
+    "HIGH_PRECISION",
+    "RATIONAL",
+    "ROUNDED",
+    "AtMost",
+    "Claim",
+    "Correction",
+    "Declaration",
+    "Equal",
+    "Evidence",
+    "Loewner",
+    "Rarely",
+    "Restatement",
+    "SampledSlope",
+    "Skipped",
+    "Slope",
+    "Unresolved",
+    "claim",
+    "require",
+]

@@ -1,0 +1,118 @@
+"""How a claim is declared."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias, get_args
+
+from riccati_strategies import Case, Family
+from riccati_verify.arithmetic import ArithmeticName
+from riccati_verify.errors import InputError
+from riccati_verify.evidence.relations import Evidence
+
+Kind: TypeAlias = Literal["identity", "bound", "probability", "rate", "necessity"]
+Check: TypeAlias = Callable[..., Evidence | Iterable[Evidence]]
+Arithmetics: TypeAlias = tuple[ArithmeticName, ...]
+Inputs: TypeAlias = Mapping[str, Any]
+
+# The first arithmetic of each is the one that the audit searches in.
+EXACT: Arithmetics = ("rational", "modular", "mpmath")  # field operations only
+RATIONAL: Arithmetics = ("rational", "mpmath")  # also order and rank
+HIGH_PRECISION: Arithmetics = ("mpmath", "float64")  # identities with roots or norms
+ROUNDED: Arithmetics = ("float64", "mpmath")  # bounds, probabilities and rates
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The text fails as worded. The false variant `reading` is that wording, and fails on the case `on`.
+
+    `note` says which reading fails, what the repair is, and whether any theorem depends on it.
+    """
+
+    reading: str
+    on: Inputs
+    note: str
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    id: str
+    statement: str
+    equations: tuple[int, ...]
+    kind: Kind
+    check: Check
+    family: Family | None
+    pinned: tuple[Inputs, ...]
+    attained: tuple[Inputs, ...]
+    arithmetics: Arithmetics
+    stacked: bool
+    constant: Literal["paper", "ours"] | None
+    correction: Correction | None
+
+    @cached_property
+    def parameters(self) -> tuple[str, ...]:
+        return tuple(inspect.signature(self.check).parameters)
+
+    def case(self, source: Case | Inputs) -> Case:
+        """The part of a case that the check reads."""
+        case = source if isinstance(source, Case) else Case(source, frozenset({"pinned"}))
+        if missing := [name for name in self.parameters if name not in case.values]:
+            raise InputError(f"{self.id} takes {missing[0]!r}, but the case has {', '.join(case.values)}")
+        return Case({name: case[name] for name in self.parameters}, case.regimes)
+
+
+@dataclass(frozen=True)
+class Restatement:
+    """Says nothing beyond the claims that the patterns `of` match, and inherits their results."""
+
+    id: str
+    statement: str
+    of: tuple[str, ...]
+    equations: tuple[int, ...] = ()
+
+
+Declaration: TypeAlias = Claim | Restatement
+
+
+def claim(
+    id: str,
+    *,
+    equations: Sequence[int] = (),
+    kind: Kind = "identity",
+    cases: Family | None = None,
+    pinned: Iterable[Inputs] = (),
+    attained: Iterable[Inputs] = (),
+    arithmetics: Arithmetics | None = None,
+    stacked: bool = False,
+    constant: Literal["paper", "ours"] | None = None,
+    correction: Correction | None = None,
+) -> Callable[[Check], Claim]:
+    """Declare a claim. The function takes inputs by name, and returns or yields evidence.
+
+    Its docstring is the statement. `pinned` cases run every time; on `attained` ones a bound must also
+    be an equality. `arithmetics` defaults to EXACT for an identity, RATIONAL for a necessity and ROUNDED
+    otherwise. A `stacked` claim does not branch on its data, so it can run on many cases at once.
+    """
+    if not (isinstance(id, str) and re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", id, re.ASCII)):
+        raise InputError(f"a claim's id is up to 100 letters, digits, dots and dashes, not {id!r}")
+    if kind not in get_args(Kind):
+        raise InputError(f"{id}: kind must be one of {', '.join(get_args(Kind))}, not {kind!r}")
+    if not isinstance(cases, Family | None):
+        raise InputError(f"{id}: cases must be a family, such as trajectories(), not {cases!r}")
+    pinned, attained = tuple(pinned), tuple(attained)
+    if not (cases or pinned or attained or correction):
+        raise InputError(f"{id} has no cases: give cases= or pinned=")
+    chosen = arithmetics or {"identity": EXACT, "necessity": RATIONAL}.get(kind, ROUNDED)
+    if chosen not in (EXACT, RATIONAL, HIGH_PRECISION, ROUNDED) or (kind, chosen) == ("identity", ROUNDED):
+        raise InputError(f"{id}: arithmetics must be EXACT, RATIONAL, HIGH_PRECISION or, for a bound, ROUNDED")
+
+    def declare(check: Check) -> Claim:
+        statement = " ".join((check.__doc__ or id).split())
+        numbers = tuple(map(int, equations))
+        return Claim(
+            id, statement, numbers, kind, check, cases, pinned, attained, chosen, stacked, constant, correction
+        )
+
+    return declare

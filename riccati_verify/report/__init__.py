@@ -1,0 +1,1 @@
+"""A record rendered as terminal text, Markdown and HTML."""

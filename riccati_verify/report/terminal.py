@@ -1,0 +1,77 @@
+"""Tables and progress in the terminal."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from riccati_verify.evidence import Declaration
+from riccati_verify.evidence.records import Report
+from riccati_verify.report import text
+
+STYLES = {"holds": "green", "corrected": "blue", "violated": "bold red", "error": "red"}
+
+
+def console() -> Console:
+    """Prints text as it is: users' words are never read as markup."""
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+@contextmanager
+def progress_bar(total: float) -> Iterator[Callable[[str], None]]:
+    """Yields a function that advances the bar by one, with a caption."""
+    columns = (BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+    screen = Console(file=sys.stderr)
+    with Progress(
+        *columns,
+        console=screen,
+        transient=True,
+        disable=not screen.is_terminal,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    ) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda caption: bar.update(task, advance=1, description=caption)
+
+
+def print_claims(claims: Iterable[Declaration]) -> None:
+    """A table on a terminal, and one line for each claim in a pipe."""
+    terminal = console()
+    rows = [(claim.id, text.equations(list(claim.equations)), claim.statement) for claim in claims]
+    if not terminal.is_terminal:
+        print(*("\t".join(row) for row in rows), sep="\n")
+        return
+    table = Table(box=None, pad_edge=False)
+    table.add_column("claim", no_wrap=True, style="bold")
+    table.add_column("equations", max_width=18)
+    table.add_column("statement")
+    for row in rows:
+        table.add_row(*row)
+    terminal.print(table)
+
+
+def print_report(report: Report, out: Path) -> None:
+    table = Table("claim", "status", box=None, pad_edge=False)
+    for heading in ("cases", "worst ratio", "variants refuted"):
+        table.add_column(heading, justify="right")
+    for record in report.claims:
+        variants = record.false_variants
+        table.add_row(
+            record.id,
+            Text(record.status, STYLES.get(record.status, "yellow")),
+            f"{record.cases:,}",
+            text.ratio(record.worst_ratio),
+            f"{sum(variant.refuted for variant in variants)} of {len(variants)}" if variants else "has none",
+        )
+    terminal = console()
+    terminal.print(table)
+    for record in report.claims:
+        if record.status in ("violated", "error", "undecided"):
+            terminal.print(f"\n{text.explain(record, out, report.claims_file)}", soft_wrap=True)
+    terminal.print(f"\n{text.verdict(report)}", style="bold", soft_wrap=True)
+    terminal.print(f"Seed {report.seed}, {report.seconds:.1f} s. Report: {out / 'report.html'}", soft_wrap=True)

@@ -1,0 +1,114 @@
+"""The wording that the terminal, Markdown and HTML share."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from textwrap import fill, indent
+
+from riccati_verify.evidence.records import (
+    ClaimRecord,
+    Finding,
+    Report,
+    Saved,
+    SavedBlockModel,
+    SavedMatrix,
+    SavedNumber,
+    SavedSequence,
+    SavedSystem,
+)
+
+STATUSES = ("violated", "error", "undecided", "not-run", "corrected", "holds")
+CONSTANTS = {
+    "paper": "The constant is the paper's.",
+    "ours": "The constant is ours: a violation would refute our derivation, not the paper.",
+}
+_MOST_ENTRIES = 400
+
+
+def status_counts(report: Report) -> dict[str, int]:
+    counts = Counter[str](record.status for record in report.claims)
+    return {status: counts[status] for status in STATUSES if counts[status]}
+
+
+def headline(report: Report) -> str:
+    if report.exit_code == 1:
+        return "Violations found" + ("" if report.complete else "; the run is incomplete")
+    if report.exit_code == 0:
+        return "No violation found"
+    return "Not everything was decided" if report.complete else "The run is incomplete"
+
+
+def verdict(report: Report) -> str:
+    counts = ", ".join(f"{count} {status}" for status, count in status_counts(report).items())
+    return f"{headline(report)}: {counts}."
+
+
+def ratio(value: float | None) -> str:
+    """Never rounded to 1, which stands for a tie."""
+    if value is None:
+        return "–"
+    return next(text for digits in range(3, 18) if (text := f"{value:.{digits}g}") != "1" or value == 1)
+
+
+def equations(numbers: list[int]) -> str:
+    return " ".join(f"({number})" for number in numbers)
+
+
+def replay_command(file: str, out: Path, claims_file: Path | str | None) -> str:
+    claims = ["--claims", str(claims_file)] if claims_file else []
+    return shlex.join(["riccati-verify", "replay", str(out / file), *claims])
+
+
+def sides(finding: Finding) -> list[tuple[str, str]]:
+    left, right = ("actual", "bound") if finding.relation == "≤" else ("left", "right")
+    return [(left, finding.left), (right, finding.right), ("ratio", ratio(finding.ratio))]
+
+
+def inputs(values: dict[str, Saved]) -> Iterator[tuple[str, list[list[str]]]]:
+    """A case as named tables of exact numbers."""
+    for name, value in values.items():
+        match value:
+            case SavedMatrix(shape=(rows, columns)):
+                large = rows * columns > _MOST_ENTRIES
+                yield name, [[f"{rows} × {columns}, in the case file"]] if large else value.rows
+            case SavedSystem():
+                adapted = all(x == "01"[i == j] for i, row in enumerate(value.T.rows) for j, x in enumerate(row))
+                parts: dict[str, Saved] = {"A": value.A, "H": value.H, "R": value.R, "r_u": value.r_u}
+                suffix = "" if name == "system" else f" of {name}"
+                yield from inputs({k + suffix: v for k, v in (parts if adapted else parts | {"T": value.T}).items()})
+            case SavedBlockModel():
+                yield from inputs({f"block {j}": block for j, block in enumerate(value.blocks, 1)})
+                yield from inputs({"𝓔": value.coupling, "α": value.alpha, "ε": value.epsilon})
+            case SavedSequence(items=items) if all(isinstance(item, int) for item in items):
+                yield name, [[str(item) for item in items]]
+            case SavedSequence():
+                yield from inputs({f"{name}[{i}]": item for i, item in enumerate(value.items)})
+            case _:
+                yield name, [[value.value if isinstance(value, SavedNumber) else str(value)]]
+
+
+def one_line(rows: list[list[str]]) -> str:
+    text = "; ".join(" ".join(row) for row in rows)
+    return text if sum(map(len, rows)) == 1 else f"[{text}]"
+
+
+def explain(record: ClaimRecord, out: Path | None, claims_file: Path | str | None) -> str:
+    """The claim, what went wrong and, given the report's folder, how to see it again."""
+    lines = [fill(record.statement, 100)]
+    if record.reason:
+        lines.append(record.reason)
+    if record.constant and record.status == "violated":
+        lines.append(CONSTANTS[record.constant])
+    for finding in record.findings:
+        fails = f"The reading “{finding.case.variant}” fails" if finding.case.variant else "It fails"
+        lines += ["", f"{fails}{f' at {finding.where}' if finding.where else ''}, in {finding.confirmed_in}:"]
+        lines += [f"  {name:<7}{value}" for name, value in sides(finding)]
+        if finding.matrices:
+            lines += [f"  {n} side = {one_line(M)}" for n, M in zip(("left", "right"), finding.matrices, strict=True)]
+        lines += ["on the case", *(f"  {name} = {one_line(rows)}" for name, rows in inputs(finding.case.values))]
+        if out is not None:
+            lines.append(f"Replay: {replay_command(finding.file, out, claims_file)}")
+    return (
+        f"{record.id} {equations(record.equations)}".strip() + f": {record.status}\n" + indent("\n".join(lines), "  ")
+    )

@@ -1,0 +1,1 @@
+"""Searching, shrinking and confirming cases; case files and their replay."""

@@ -1,0 +1,74 @@
+"""A case's inputs in an arithmetic, and how large the case is."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+import riccati_strategies as strategies
+from riccati_verify.arithmetic import Array, current
+from riccati_verify.theory.localized import BlockModel
+from riccati_verify.theory.system import SplitSystem
+
+
+def is_matrix(value: Any) -> bool:
+    """Nested lists and arrays of two or more axes are matrices; tuples are sequences of inputs."""
+    return isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim >= 2)
+
+
+def lift(value: Any) -> Any:
+    """The input in the current arithmetic. Integers and strings are sizes and names, and stay."""
+    match value:
+        case int() | str():
+            return value
+        case tuple():
+            return tuple(map(lift, value))
+        case strategies.System():
+            A, H, R, T, T_inv = map(lift, (value.A, value.H, value.R, value.T, value.T_inv))
+            return SplitSystem(A, H, R, T, T_inv, value.r_u)
+        case strategies.BlockModel():
+            return BlockModel.of(*map(lift, (value.blocks, value.coupling, value.alpha, value.epsilon)))
+        case _ if is_matrix(value):
+            return current().matrix(value)
+        case np.ndarray():
+            return current().number(value[()])
+        case float() | Fraction() | np.number():
+            return current().number(value)
+    raise TypeError(f"a case holds numbers, matrices, systems and tuples of them, not {type(value).__name__}")
+
+
+def arrays(value: Any) -> Iterator[Array]:
+    """Every number of an input."""
+    match value:
+        case str():
+            return
+        case tuple():
+            for item in value:
+                yield from arrays(item)
+        case strategies.System():
+            yield from (value.A, value.H, value.R, value.T)
+        case strategies.BlockModel():
+            yield from arrays((value.blocks, value.coupling, value.alpha, value.epsilon))
+        case _:
+            yield np.asarray(value, float)
+
+
+def dimension(case: strategies.Case) -> int:
+    """The most rows of any matrix, or the inputs d and J where a closed form stands in for the matrices."""
+    rows = [array.shape[-2] for array in arrays(tuple(case.values.values())) if array.ndim >= 2]
+    return max([0, *rows, *(case.values.get(name, 0) for name in ("d", "J"))])
+
+
+def bulk(case: strategies.Case) -> tuple[int, int, float]:
+    """Orders cases from the simplest: by dimension, then by count of numbers, then by their length."""
+    numbers = np.concatenate([[], *(array.ravel() for array in arrays(tuple(case.values.values())))])
+    digits = sum((abs(a) * b).bit_length() for a, b in map(float.as_integer_ratio, numbers.tolist()))
+    return dimension(case), len(numbers), digits
+
+
+def fingerprint(case: strategies.Case) -> int:
+    """Equal for equal inputs, so that a repeated case is counted once."""
+    values = tuple(case.values.values())
+    names = tuple(value for value in values if isinstance(value, str))
+    return hash((names, *((array.shape, array.tobytes()) for array in arrays(values))))

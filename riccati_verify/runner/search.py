@@ -1,0 +1,170 @@
+"""The audit of one claim: pinned cases, a Hypothesis search, false variants, the mpmath cross-check."""
+
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity
+
+from riccati_strategies import Case, Family
+from riccati_verify.arithmetic import Mpmath
+from riccati_verify.evidence import Claim
+from riccati_verify.evidence.judge import Judgement, Verdict
+from riccati_verify.evidence.records import ClaimRecord
+from riccati_verify.runner.findings import describe
+from riccati_verify.runner.inputs import bulk, fingerprint
+from riccati_verify.runner.profiles import Profile
+from riccati_verify.runner.summary import conclude
+from riccati_verify.runner.tally import Tally
+from riccati_verify.runner.trial import Trial, search_arithmetic
+
+_ROUNDS = 8  # of `profile.cases` examples each, to make up for repeated, skipped and unresolved ones
+_LEAST_ROUND = 50
+_SHRINKING_SECONDS = 20
+
+
+def derive_seed(*parts: object) -> int:
+    """One seed for each claim and round; a shared one would give them all the same draws."""
+    return int.from_bytes(sha256(repr(parts).encode()).digest()[:8])
+
+
+def audit_claim(claim: Claim, profile: Profile, seed: int, *, needs_variant: bool = True) -> ClaimRecord:
+    start = time.process_time()
+    tally = Tally(claim, profile)
+    needed, problems = 1, list[str]()
+    with noting_crashes(problems):
+        unmet = run_pinned(tally)
+        if claim.family:
+            needed = tally.decided + profile.cases
+            _Search(tally, claim.family, seed).run(profile, needed)
+        tally.refute_variants()
+        tally.cross_check()
+    record = tally.record()
+    if problems or unmet:
+        record.status, record.reason = ("error", problems[0]) if problems else ("undecided", unmet)
+    record.seconds = time.process_time() - start
+    return conclude(record, needed=needed, needs_variant=needs_variant)
+
+
+@contextmanager
+def noting_crashes(problems: list[str]) -> Iterator[None]:
+    """A claim that raises gets the status `error`, with the place in its own code where it did."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        after = [i + 1 for i, frame in enumerate(frames[:-1]) if frame.name == "_evaluate"]
+        frame = frames[after[-1] if after else -1]
+        problems.append(f"{type(error).__name__}: {error} (in {frame.name}, line {frame.lineno})")
+
+
+def run_pinned(tally: Tally) -> str:
+    """Run the cases that the claim names. Returns what they failed to show, if anything."""
+    claim, arithmetic, unmet = tally.claim, search_arithmetic(tally.claim), ""
+    counterexamples = (claim.correction.on,) if claim.correction else ()
+    for inputs in (*claim.pinned, *claim.attained, *counterexamples):
+        trial = Trial(claim, claim.case(inputs))
+        must_attain = any(inputs is case for case in claim.attained)
+        precise = Mpmath() if must_attain and not arithmetic.exact else arithmetic
+        judgement = tally.examine(trial, precise, pinned=True)
+        if judgement.verdict == Verdict.VIOLATED:
+            tally.findings.append(describe(trial, judgement))
+        elif judgement.verdict != Verdict.HOLDS:
+            unmet = f"a pinned case is {judgement.verdict.name.lower()}: {judgement.reason or 'in mpmath'}"
+        elif must_attain and judgement.ratio != 1:
+            unmet = f"the bound is not attained where it should be: the ratio is {judgement.ratio}"
+        if claim.correction and inputs is claim.correction.on:
+            refutation = trial.confirm(claim.correction.reading)
+            if refutation.verdict == Verdict.VIOLATED:
+                tally.refuted[claim.correction.reading] = True
+                tally.findings.append(describe(trial, refutation, claim.correction.reading))
+    return unmet
+
+
+class _Violation(Exception):
+    """Tells Hypothesis to shrink this case."""
+
+
+class _Enough(BaseException):
+    """Ends a Hypothesis run early; it would treat an ordinary exception as a failure to shrink."""
+
+
+class _Search:
+    def __init__(self, tally: Tally, family: Family, seed: int) -> None:
+        self.tally, self.strategy, self.seed = tally, family.strategy(), seed
+        self.arithmetic = search_arithmetic(tally.claim)
+        self.seen: dict[int, tuple[Verdict, float | None]] = {}
+        self.violations: list[tuple[Trial, Judgement]] = []
+        self.deadline = 0.0
+        self.crash: Exception | None = None
+
+    def run(self, profile: Profile, needed: int) -> None:
+        for attempt in range(_ROUNDS):
+            if not self.violations and not self._satisfied(needed):
+                self._explore(max(profile.cases, _LEAST_ROUND), attempt, needed)
+        if profile.climb and not self.violations and self.tally.worst_searched >= 0:
+            self._explore(profile.climb, _ROUNDS, None)
+        if self.violations:
+            self.tally.findings.append(describe(*min(self.violations, key=lambda pair: bulk(pair[0].case))))
+
+    def _satisfied(self, needed: int) -> bool:
+        """Enough cases are decided and each false variant is refuted, or else it is worth drawing more."""
+        if self.tally.decided < needed:
+            return False
+        self.tally.refute_variants()
+        return all(self.tally.refuted.values())
+
+    def _explore(self, examples: int, attempt: int, needed: int | None) -> None:
+        """Draw until `needed` cases are decided; with None, climb towards a violation instead."""
+        # Every setting is explicit, since Hypothesis loads another profile when CI is set.
+        settings = hypothesis.settings(
+            hypothesis.settings.get_profile("default"),
+            max_examples=examples,
+            phases=[Phase.generate, Phase.shrink] + [Phase.target] * (needed is None),
+            database=None,
+            deadline=None,
+            derandomize=False,
+            report_multiple_bugs=False,
+            suppress_health_check=list(HealthCheck),
+            verbosity=Verbosity.quiet,
+        )
+
+        @hypothesis.seed(derive_seed(self.seed, self.tally.claim.id, attempt))
+        @settings
+        @hypothesis.given(self.strategy)
+        def example(case: Case) -> None:
+            try:
+                verdict, ratio = self._visit(self.tally.claim.case(case))
+                done = needed is not None and not self.violations and self._satisfied(needed)
+            except Exception as error:
+                self.crash, done = error, True
+                raise _Enough from error
+            if done or (self.violations and time.process_time() > self.deadline):
+                raise _Enough
+            if verdict == Verdict.VIOLATED:
+                raise _Violation
+            if needed is None and verdict == Verdict.HOLDS and ratio is not None:
+                hypothesis.target(ratio)
+
+        with suppress(_Enough, _Violation):
+            example()
+        if self.crash:
+            raise self.crash
+
+    def _visit(self, case: Case) -> tuple[Verdict, float | None]:
+        key = fingerprint(case)
+        if key not in self.seen:
+            trial = Trial(self.tally.claim, case)
+            if self.violations:  # Shrinking repeats near copies, which stay out of the counts.
+                judgement = trial.judge(self.arithmetic)
+                judgement = trial.confirm() if judgement.verdict == Verdict.SUSPECT else judgement
+            else:
+                judgement = self.tally.examine(trial, self.arithmetic)
+                self.deadline = time.process_time() + _SHRINKING_SECONDS
+            if judgement.verdict == Verdict.VIOLATED:
+                self.violations.append((trial, judgement))
+            self.seen[key] = judgement.verdict, judgement.ratio
+        return self.seen[key]
