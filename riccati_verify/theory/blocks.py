@@ -56,7 +56,8 @@ def decay_weights(alpha: Scalar, J: int) -> Array:
     if current().exact and alpha == int(alpha):
         alpha = int(alpha)
     by_distance = np.stack([number(1 + distance) ** alpha for distance in range(J)], axis=-1)
-    return by_distance.take(abs(np.subtract.outer(range(J), range(J))), axis=-1)
+    distances: Array = abs(np.arange(J)[:, None] - np.arange(J))
+    return np.take(by_distance, distances, axis=-1)
 
 
 def decay_norm(M: Matrix, alpha: Scalar, rows: Partition, columns: Partition | None = None) -> Scalar:
