@@ -69,12 +69,17 @@ def propagators(system: System, P: Matrix, t: int) -> list[Matrix]:
     return list(accumulate(closed_loops(system, P, t), lambda past, B: B @ past, initial=system.identity))
 
 
+def gramians(system: System) -> Iterator[Matrix]:
+    """O_0, O_1, O_2, ... without end."""
+    A, O = system.A, zeros(system.d, system.d)
+    while True:
+        yield O
+        O = system.G + A.T @ O @ A
+
+
 def gramian(system: System, t: int) -> Matrix:
     """O_t, the sum of A^l' H' R^-1 H A^l over l < t, (68)."""
-    A, O = system.A, zeros(system.d, system.d)
-    for _ in range(t):
-        O = system.G + A.T @ O @ A
-    return O
+    return next(islice(gramians(system), t, None))
 
 
 def batch_posterior(system: System, P: Matrix, t: int) -> Matrix:
