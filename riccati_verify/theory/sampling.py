@@ -1,7 +1,9 @@
-"""The Gaussian initial ensemble (14): the scales (18) and (19), and draws from the laws of Lemma 32.
+"""The Gaussian initial ensemble (14): the scales (18)-(20), and draws from the laws of Lemma 32.
 
 Draws are made in float64 from a RandomState, whose streams never change; a drawn float is then exact.
 """
+
+from math import ceil
 
 import numpy as np
 from numpy.random import RandomState
@@ -14,17 +16,50 @@ from riccati_verify.arithmetic import (
     log,
     matrix,
     norm,
+    positive_part,
     sqrt,
     square_root,
     to_float64,
     trace,
     using,
 )
+from riccati_verify.theory.riccati import effective_rank
+
+# The paper leaves both universal constants open; docs/constants.md derives these values.
+C_0 = 6
+C_INIT = 48
+
+
+def covariance_scale(P0: Matrix, N: int, delta: Scalar) -> Scalar:
+    """Δ_N(δ), (18)."""
+    return norm(P0) * relative_covariance_scale(effective_rank(P0), N, delta)
+
+
+def relative_covariance_scale(r_eff: Scalar, N: Scalar, delta: Scalar, C_0: Scalar = C_0) -> Scalar:
+    """Δ_N(δ) / |P0|."""
+    x = (r_eff + log(4 / delta)) / (N - 1)
+    return C_0 * (sqrt(x) + x)
 
 
 def mean_scale(P0: Matrix, N: int, delta: Scalar) -> Scalar:
     """μ_N(δ), (19)."""
     return sqrt(trace(P0) / N) + sqrt(2 * norm(P0) * log(4 / delta) / N)
+
+
+def size_threshold(r_eff: Scalar, r_u: Scalar, delta: Scalar, C_init: Scalar = C_INIT) -> Scalar:
+    """The right side of (20), which N - 1 must reach."""
+    return C_init * (r_eff + r_u + log(4 / delta))
+
+
+def least_ensemble_size(P0: Matrix, r_u: int, delta: Scalar, C_init: float = C_INIT) -> int:
+    """The least N that meets (20); found in float64, so that it is the same at every precision."""
+    with using(Float64()):
+        return 1 + ceil(size_threshold(effective_rank(matrix(to_float64(P0))), r_u, float(delta), C_init))
+
+
+def retained_variance(r_u: Scalar, N: Scalar, delta: Scalar) -> Scalar:
+    """The share of (P0)_uu that the sample keeps in (158)."""
+    return positive_part(1 - (sqrt(r_u) + sqrt(2 * log(4 / delta))) / sqrt(N - 1)) ** 2
 
 
 def sample_mean_errors(P0: Matrix, N: int, trials: int, rng: RandomState) -> Array:
