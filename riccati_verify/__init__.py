@@ -10,6 +10,7 @@ _HOMES = {
         "Equal", "AtMost", "Loewner", "Rarely", "Slope", "SampledSlope",
         "EXACT", "RATIONAL", "HIGH_PRECISION", "ROUNDED",
     ),
+    "filters": ("etkf", "localized_etkf", "kalman_update", "steady_covariance"),
     "errors": ("InputError",),
 }  # fmt: skip
 

@@ -1,12 +1,15 @@
 """Algorithm 1, the deterministic square-root ensemble Kalman filter."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from operator import methodcaller
+from typing import NamedTuple, TypeAlias, TypeVar
 
-from riccati_verify.arithmetic import Matrix, diagonal, eye, inverse_square_root, ones, solve, sqrt
+from riccati_verify.arithmetic import Array, Matrix, diagonal, eye, inverse_square_root, ones, solve, sqrt
 from riccati_verify.theory.system import System
 
 Model = TypeVar("Model", bound=System)
+Factorization: TypeAlias = Callable[[Matrix], tuple[Matrix, Array, Matrix]]
+_SVD: Factorization = methodcaller("svd")
 
 
 class Ensemble(NamedTuple):
@@ -60,12 +63,12 @@ def literal_analysis(system: System, forecast: Ensemble, y: Matrix) -> Ensemble:
 
 
 def thin_analysis(system: System, forecast: Ensemble, y: Matrix) -> Ensemble:
-    """The same analysis with no N×N matrix; `alg2.transform` ties the two together."""
+    """The same analysis with no N×N matrix for large N; `alg2.transform` ties the two together."""
     L, H = system.R.cholesky(), system.H
     return whitened_analysis(forecast, solve(L, H @ forecast.anomalies), solve(L, y - H @ forecast.mean))
 
 
-def whitened_analysis(forecast: Ensemble, Y: Matrix, innovation: Matrix) -> Ensemble:
+def whitened_analysis(forecast: Ensemble, Y: Matrix, innovation: Matrix, svd: Factorization = _SVD) -> Ensemble:
     """The thin analysis, given Y = H X and y - H m in units where R = I.
 
     With Y / √(N-1) = U diag(σ) V', the transform scales the columns of V by (1 + σ²)^(-1/2) and fixes
@@ -73,12 +76,12 @@ def whitened_analysis(forecast: Ensemble, Y: Matrix, innovation: Matrix) -> Ense
     """
     m, X = forecast
     scale = sqrt(forecast.N - 1)
-    U, sigma, V = (Y / scale).svd()
-    XV = X @ V
-    return Ensemble(
-        m + XV @ (diagonal(sigma / (1 + sigma**2)) @ (U.T @ innovation)) / scale,
-        X + XV @ (diagonal(1 / sqrt(1 + sigma**2) - 1) @ V.T),
-    )
+    U, sigma, V = svd(Y / scale)
+    weights = V @ (diagonal(sigma / (1 + sigma**2)) @ (U.T @ innovation)) / scale
+    shrinkage = diagonal(1 / sqrt(1 + sigma**2) - 1) @ V.T
+    if 2 * V.shape[1] > forecast.N:  # then one product with the N×N transform is cheaper than two thin ones
+        return Ensemble(m + X @ weights, X @ (eye(forecast.N) + V @ shrinkage))
+    return Ensemble(m + X @ weights, X + X @ V @ shrinkage)
 
 
 def ensemble_forecast(system: System, analysed: Ensemble) -> Ensemble:

@@ -1,0 +1,142 @@
+"""The four public functions against the paper's literal formulas at high precision, and on bad input."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.linalg import block_diag
+
+from riccati_verify import InputError, etkf, kalman_update, localized_etkf, steady_covariance
+from riccati_verify.arithmetic import Mpmath, matrix, to_float64, using
+from riccati_verify.theory.ensemble import Ensemble, literal_analysis
+from riccati_verify.theory.system import System
+
+
+def problem(d, d_y, N, seed=0):
+    rng = np.random.default_rng(seed)
+    L = rng.normal(size=(d_y, d_y))
+    return rng.normal(size=(d, N)), rng.normal(size=(d_y, d)), L @ L.T + np.eye(d_y), rng.normal(size=d_y)
+
+
+def literal(E, H, R, y):
+    with using(Mpmath(300)):
+        system = System(matrix(np.eye(len(E))), matrix(H), matrix(R))
+        return to_float64(literal_analysis(system, Ensemble.of(matrix(E)), matrix(y[:, None])).members)
+
+
+@pytest.mark.parametrize("size", [(1, 1, 2), (3, 2, 6), (6, 3, 4), (7, 6, 4), (5, 4, 4)])
+@pytest.mark.parametrize("noise", [1e6, 1, 1e-3, 1e-8, 1e-16])
+def test_etkf_is_the_literal_analysis_at_any_noise(size, noise):
+    E, H, R, y = problem(*size)
+    assert abs(etkf(E, H, noise * R, y) - literal(E, H, noise * R, y)).max() < 1e-12
+
+
+@pytest.mark.parametrize("size", [(4, 3, 6), (7, 6, 4)])
+@pytest.mark.parametrize("precise", range(3))
+def test_one_precise_observation_does_not_spoil_the_others(size, precise):
+    E, H, _, y = problem(*size)
+    R = np.where(np.arange(len(y)) == precise, 1e-16, 1)
+    assert abs(etkf(E, H, R, y) - literal(E, H, np.diag(R), y)).max() < 1e-12
+
+
+def test_mean_at_tiny_noise():
+    E = np.array([[-1, 0, 2], [1, -2, 0.5]])
+    assert abs(etkf(E, [[1, 0]], [1e-16], [1]).mean(axis=1) - [1, -1 / 7]).max() < 1e-12
+
+
+def test_sparse_and_vector_forms_agree_with_dense():
+    E, H, R, y = problem(5, 3, 4)
+    variances = R.diagonal()
+    dense = etkf(E, H, np.diag(variances), y)
+    for form in (variances, sparse.diags_array(variances)):
+        assert etkf(E, sparse.coo_matrix(H), form, y) == pytest.approx(dense)
+    m, P = kalman_update(E.mean(axis=1), np.cov(E), sparse.csr_array(H), variances, y)
+    assert m == pytest.approx(dense.mean(axis=1)) and pytest.approx(np.cov(dense)) == P
+
+
+def test_etkf_forms_no_square_matrix_of_the_state_or_of_many_members():
+    for d, d_y, N in [(20_000, 10_000, 5), (3, 2, 20_000)]:
+        E = np.random.default_rng(0).normal(size=(d, N))
+        tracemalloc.start()
+        etkf(E, sparse.eye_array(d_y, d), sparse.eye_array(d_y), np.zeros(d_y))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 20 * E.nbytes
+
+
+def test_localized_is_etkf_on_each_block():
+    parts = [problem(d, d_y, 4, seed) for seed, (d, d_y) in enumerate([(2, 1), (3, 5), (2, 1), (1, 0), (3, 2)])]
+    E, H, R, y = zip(*parts, strict=True)
+    H = [*H[:-1], sparse.csr_array(H[-1])]
+    expected = np.vstack([etkf(*part) for part in parts])
+    assert localized_etkf(np.vstack(E), H, R, np.concatenate(y)) == pytest.approx(expected)
+
+
+def test_stacked_blocks_beyond_one_stack_and_of_mixed_precision():
+    rng, J = np.random.default_rng(0), 1500
+    E, H, y = rng.normal(size=(J, 3, 8)), rng.normal(size=(J, 2, 3)), rng.normal(size=(J, 2))
+    R = 10.0 ** rng.integers(-12, 2, size=(J, 2))
+    analysed = localized_etkf(E.reshape(-1, 8), H, R, y.ravel()).reshape(E.shape)
+    for j in range(0, J, 149):
+        assert abs(analysed[j] - literal(E[j], H[j], np.diag(R[j]), y[j])).max() < 1e-11
+
+
+def test_inputs_are_left_alone_and_no_observation_changes_nothing():
+    E, m = problem(3, 1, 4)[0], np.ones(3)
+    E.flags.writeable = False
+    assert etkf(E, np.zeros((0, 3)), [], []) == pytest.approx(E)
+    assert not np.shares_memory(kalman_update(m, np.eye(3), np.zeros((0, 3)), [], [])[0], m)
+
+
+@pytest.mark.parametrize(
+    ("a", "q", "r"), [(2, 0, 1e14), (2, 1e8, 1e8), (0.5, 0, 1), (1, 1, 1), (1, 1e-12, 1), (3, 1, 1e-20)]
+)
+def test_scalar_steady_covariance(a, q, r):
+    b = (a * a - 1) * r + q
+    assert steady_covariance([[a]], [[1]], [r], [q])[0, 0] == pytest.approx((b + np.sqrt(b * b + 4 * q * r)) / 2, 1e-9)
+
+
+@pytest.mark.parametrize("a", [2, 1.0005])
+def test_an_unstable_mode_that_the_noise_misses(a):
+    P = steady_covariance(np.diag([a, 1]), np.eye(2), [1, 1], [0, 1])
+    assert pytest.approx(np.diag([a * a - 1, (1 + 5**0.5) / 2])) == P
+
+
+I, ROTATION = np.eye(2), np.array([[0.6, -0.8], [0.8, 0.6]])
+MEMBERS = np.array([[1.0, 2, 4], [0, 1, -1]])
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "message"),
+    [
+        (etkf, (MEMBERS.T, I, I, [0, 0]), r"H must have shape \(d_y, 3\)"),
+        (etkf, (MEMBERS[:, :1], I, I, [0, 0]), "at least two members"),
+        (etkf, (MEMBERS, I, 1.0, [0, 0]), r"R must have shape \(2, 2\) or \(2,\)"),
+        (etkf, (MEMBERS, I, [1, 0], [0, 0]), "positive definite"),
+        (etkf, (MEMBERS, I, [[1, 2], [2, 1]], [0, 0]), "positive definite"),
+        (etkf, (MEMBERS, I, [[1, 0.5], [0, 1]], [0, 0]), "symmetric"),
+        (etkf, (MEMBERS, I, I, [0, np.nan]), "y has an entry that is NaN"),
+        (etkf, (MEMBERS, I, I, np.ma.masked_equal([0, 9], 9)), "masked"),
+        (etkf, (MEMBERS * 1j, I, I, [0, 0]), "real numbers"),
+        (etkf, (MEMBERS, [[1, 0], [1]], I, [0, 0]), "real numbers"),
+        (etkf, (MEMBERS * 1e200, I, I, [0, 0]), "range of float64"),
+        (localized_etkf, (MEMBERS, [I], [I, I], [0, 0]), "1 blocks of H but 2"),
+        (localized_etkf, (MEMBERS, [I, I], [I, I], [0] * 4), "4 columns in all"),
+        (localized_etkf, (MEMBERS, [I], [np.eye(3)], [0, 0]), r"R_blocks\[0\] must have shape"),
+        (localized_etkf, (MEMBERS, I, I, [0, 0]), "H_blocks must have shape"),
+        (localized_etkf, (MEMBERS, None, I, [0, 0]), "list of blocks"),
+        (kalman_update, ([0, 0], [[1, 2], [2, 1]], I, I, [0, 0]), "semidefinite"),
+        (kalman_update, ([0, 0], [[0, 1e-5], [1e-5, 0]], I, I, [0, 0]), "semidefinite"),
+        (steady_covariance, (MEMBERS, I, I), "square"),
+        (steady_covariance, (ROTATION, I, I), "unit circle"),
+        (steady_covariance, (2 * I, I, I, -I), "semidefinite"),
+        (steady_covariance, (2 * I, [[1, 1]], [1]), "not detectable"),
+        (steady_covariance, (ROTATION @ np.diag([2, 0.5]) @ ROTATION.T, ROTATION.T[1:], [1]), "not detectable"),
+        (steady_covariance, (block_diag(1, 0.5), [[0, 1]], [1], I), "no stabilizing solution"),
+        (steady_covariance, (block_diag(1, 0.5), I, I, [0, 1]), "no stabilizing solution"),
+    ],
+)
+def test_bad_input_names_its_cause(function, arguments, message):
+    with pytest.raises(InputError, match=message):
+        function(*arguments)
