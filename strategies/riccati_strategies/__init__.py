@@ -24,6 +24,7 @@ from riccati_strategies.families import (
 )
 from riccati_strategies.plain import block_models, covariances, ensembles, systems
 from riccati_strategies.system import System, draw_noise, draw_system
+from riccati_strategies.weak import weak_couplings
 
 __all__ = [
     "BlockModel",
@@ -57,4 +58,5 @@ __all__ = [
     "systems",
     "trajectories",
     "trajectory_pairs",
+    "weak_couplings",
 ]

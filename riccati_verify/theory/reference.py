@@ -1,0 +1,160 @@
+"""Constants of the uncoupled reference flow (34), as suprema over all blocks and all time.
+
+Each block is followed until it is near its steady state. Later times are closed by the exact formulas
+Z_(s+n) = B∞^n (I + Z_s O_n)^-1 Z_s B∞^n' and B_(s+n-1) ... B_s = B∞^n (I + Z_s O_n)^-1, where Z_s = P_s - P∞
+and O_n is the Gramian of (B∞, G∞). Longer products are closed by β_(m+n) ≤ β_m β_n.
+"""
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, repeat
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from riccati_verify.arithmetic import Array, Matrix, Scalar, block_diagonal, maximum, norm, number, solve, stack
+from riccati_verify.theory.riccati import closed_loop, flow, innovation_covariance
+from riccati_verify.theory.steady import steady_state, stein
+from riccati_verify.theory.system import SplitSystem, System
+
+Item = TypeVar("Item")
+
+LONGEST = 4096  # steps for a block to settle, and for its closed loop to contract
+# These two choose where a tail bound takes over. Any values below 1 give valid constants.
+_SETTLED, _CONTRACTED = 0.03, 0.2
+
+
+class TooSlow(ArithmeticError):
+    """The tail bounds do not apply within LONGEST steps."""
+
+
+class Centre(NamedTuple):
+    """What the filter makes of a covariance P, and what the expansion about P is written in."""
+
+    P: Matrix
+    S: Matrix  # H P H' + R
+    weight: Matrix  # H' S^-1
+    G: Matrix  # H' S^-1 H
+    F: Matrix  # I - K H
+    Psi: Matrix
+
+    @classmethod
+    def at(cls, system: System, P: Matrix) -> "Centre":
+        S = innovation_covariance(system, P)
+        weight = solve(S, system.H).T
+        G = weight @ system.H
+        F = system.identity - P @ G
+        return cls(P, S, weight, G, F, (F @ P).symmetrized())
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Upper bounds that hold for every block at every time. None involves J or the coupling."""
+
+    starts: tuple[Matrix, ...]
+    a: Scalar  # |A_j|
+    h: Scalar  # |H_j|
+    p: Scalar  # |P|
+    s: Scalar  # |S|
+    k: Scalar  # |H' S^-1|
+    w: Scalar  # |H' S^-1 H|
+    f: Scalar  # |I - K H|
+    psi: Scalar  # |Ψ(P)|
+    head: Array  # β_0, ..., β_M, with β_M < 1; β_n bounds every product of n consecutive factors B
+
+    @cached_property
+    def P0(self) -> Matrix:
+        return block_diagonal(self.starts)
+
+    @property
+    def b(self) -> Scalar:
+        """|B| = β_1."""
+        return self.head[1]
+
+    def betas(self, t: int) -> Array:
+        """β_0, ..., β_t on the first axis."""
+        M = len(self.head) - 1
+        return np.array([self.head[M] ** (n // M) * self.head[n % M] for n in range(t + 1)])
+
+    @cached_property
+    def peak(self) -> Scalar:
+        """The largest β_n."""
+        return self.head.max(axis=0)
+
+    @cached_property
+    def beta_sum(self) -> Scalar:
+        """The sum of all β_n."""
+        return self.head[:-1].sum(axis=0) / (1 - self.head[-1])
+
+    @cached_property
+    def Lambda(self) -> Scalar:
+        """Λ, the sum of all β_n²."""
+        return (self.head[:-1] ** 2).sum(axis=0) / (1 - self.head[-1] ** 2)
+
+
+def reference_constants(blocks: Sequence[SplitSystem], starts: Sequence[Matrix] = ()) -> Reference:
+    """For the flow from one admissible covariance in each block; with no `starts`, from the steady state."""
+    pairs: Sequence[tuple[SplitSystem, Matrix | None]]
+    pairs = list(zip(blocks, starts, strict=True)) if starts else [(system, None) for system in blocks]
+    keys = [_key(*pair) for pair in pairs]
+    flows = {key: _BlockFlow(*pair) for key, pair in dict(zip(keys, pairs, strict=True)).items()}
+    suprema = map(maximum, zip(*(local.suprema() for local in flows.values()), strict=True))
+    a, h, p, s, k, w, f, psi = suprema
+    betas = map(maximum, zip(*(local.betas() for local in flows.values()), strict=True))
+    head = _until(betas, lambda beta: beta <= _CONTRACTED, "the closed loop of a block does not contract")
+    beta_0 = number(1) + 0 * head[0]
+    return Reference(tuple(flows[key].window[0] for key in keys), a, h, p, s, k, w, f, psi, np.array([beta_0, *head]))
+
+
+def _key(system: System, P: Matrix | None) -> Hashable:
+    """Equal blocks are followed once."""
+    return tuple((M.shape, *M.entries.flat) for M in (system.A, system.H, system.R, P) if M is not None)
+
+
+def _until(items: Iterable[Item], done: Callable[[Item], Scalar], failure: str) -> list[Item]:
+    """The items up to and including the first that is done."""
+    taken = []
+    for item in islice(items, LONGEST):
+        taken.append(item)
+        if np.all(done(item)):
+            return taken
+    raise TooSlow(f"{failure} within {LONGEST} steps")
+
+
+class _BlockFlow:
+    """One block: the `window` P_0, ..., P_T, after which the flow stays within δ of its steady state."""
+
+    def __init__(self, system: SplitSystem, P0: Matrix | None) -> None:
+        self.system, self.steady = system, Centre.at(system, steady_state(system))
+        self.B = system.A @ self.steady.F
+        self.window, self.delta, self.excess = [self.steady.P], number(0), number(1)
+        self.later: Iterator[Matrix] = repeat(self.steady.P)
+        if P0 is None:
+            return
+        o, spread = norm(stein(self.B.T, self.steady.G)), norm(stein(self.B, system.identity))
+        near = _SETTLED / (o * (spread + _SETTLED))  # so that o δ ≤ _SETTLED
+        self.later = flow(system, P0)
+        self.window = _until(self.later, lambda P: norm(P - self.steady.P) <= near, "a block does not settle")
+        z = norm(self.window[-1] - self.steady.P)
+        self.delta = spread * z / (1 - o * z)
+        self.excess = 1 / (1 - o * self.delta)  # bounds every later (I + Z_s O_n)^-1
+
+    def suprema(self) -> list[Scalar]:
+        """a and h, then the norms of the parts of `Centre`."""
+        norms = [norm(part) for part in Centre.at(self.system, stack([*self.window, self.steady.P]))]
+        p, s, k, w, f, psi = (values[-1] for values in norms)
+        h, delta, q = norm(self.system.H), self.delta, self.excess
+        tails = p + delta, s + h**2 * delta, k * q, w * q, f * q, psi + f**2 * delta * q
+        bounds = (maximum([values.max(axis=0), tail]) for values, tail in zip(norms, tails, strict=True))
+        return [norm(self.system.A), h, *bounds]
+
+    def betas(self) -> Iterator[Scalar]:
+        """β_1, β_2, ... without end. All the starting times of the window advance together."""
+        power = products = self.system.identity
+        factors = deque((closed_loop(self.system, P) for P in self.window), maxlen=len(self.window))
+        for P in self.later:
+            power, products = self.B @ power, stack(factors) @ products
+            yield maximum([norm(products).max(axis=0), self.excess * norm(power)])
+            factors.append(closed_loop(self.system, P))
