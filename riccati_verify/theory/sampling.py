@@ -54,7 +54,8 @@ def size_threshold(r_eff: Scalar, r_u: Scalar, delta: Scalar, C_init: Scalar = C
 def least_ensemble_size(P0: Matrix, r_u: int, delta: Scalar, C_init: float = C_INIT) -> int:
     """The least N that meets (20); found in float64, so that it is the same at every precision."""
     with using(Float64()):
-        return 1 + ceil(size_threshold(effective_rank(matrix(to_float64(P0))), r_u, float(delta), C_init))
+        threshold: float = size_threshold(effective_rank(matrix(to_float64(P0))), r_u, float(delta), C_init)
+    return 1 + ceil(threshold)
 
 
 def retained_variance(r_u: Scalar, N: Scalar, delta: Scalar) -> Scalar:
