@@ -31,6 +31,11 @@ class System:
         """The information in one observation, H' R^-1 H."""
         return self.H.T @ solve(self.R, self.H)
 
+    @cached_property
+    def whitened_H(self) -> Matrix:
+        """L^-1 H, where R = L L': the sensors in units where the noise is standard."""
+        return solve(self.R.cholesky(), self.H)
+
 
 @dataclass(frozen=True)
 class SplitSystem(System):
