@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from riccati_verify.arithmetic import Array, Matrix, Scalar, current, maximum, norm, number, zeta
+from riccati_verify.arithmetic import Array, Matrix, Scalar, block_diagonal, current, maximum, norm, number, zeta
 
 # The index ranges of the blocks: M_jk is `M[rows[j], columns[k]]`.
 Partition: TypeAlias = Sequence[slice]
@@ -19,6 +19,11 @@ def partition(sizes: Iterable[int]) -> Partition:
 def diagonal_blocks(M: Matrix, rows: Partition, columns: Partition | None = None) -> list[Matrix]:
     """M_11, ..., M_JJ, (24)."""
     return [M[j, k] for j, k in zip(rows, columns or rows, strict=True)]
+
+
+def bdiag(M: Matrix, rows: Partition) -> Matrix:
+    """M with its off-diagonal blocks set to zero, as in (199)."""
+    return block_diagonal(diagonal_blocks(M, rows))
 
 
 def block_norms(M: Matrix, rows: Partition, columns: Partition | None = None) -> Array:
@@ -75,7 +80,15 @@ def kernel(alpha: Scalar, distance: int) -> Scalar:
     return number(1 + abs(distance)) ** -alpha / kernel_normalizer(alpha)
 
 
+def kernel_tail(alpha: Scalar, distance: Scalar) -> Scalar:
+    """The integral of (1 + |ν|)^-α over |ν| > distance, which is at least the sum over those integers."""
+    return 2 * (number(1) + distance) ** (1 - alpha) / (alpha - 1)
+
+
 def product_constant(alpha: Scalar, J: int) -> Scalar:
     """c_J, the least constant in (173) for J blocks: the decay norm of M², with M_jk = (1 + |j - k|)^-α."""
     weights = decay_weights(alpha, J)
-    return (weights * ((1 / weights) @ (1 / weights))).max(axis=(-2, -1))
+    M, distances = 1 / weights, np.arange(J)
+    # At each distance the largest block of M² is the one in the middle of the chain.
+    j = (J - 1 - distances) // 2
+    return (weights[..., 0, :] * (M[..., j, :] * M[..., j + distances, :]).sum(axis=-1)).max(axis=-1)

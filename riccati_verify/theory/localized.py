@@ -1,12 +1,12 @@
 """The weakly coupled model of Assumption 7, and the analysis of Algorithm 2."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from riccati_verify.arithmetic import Matrix, Scalar, block, block_diagonal
-from riccati_verify.theory.blocks import Partition, partition
-from riccati_verify.theory.ensemble import Ensemble, ensemble_gain, thin_analysis
+from riccati_verify.arithmetic import Matrix, Scalar, block, block_diagonal, eye, solve, square_root
+from riccati_verify.theory.blocks import Partition, diagonal_blocks, partition
+from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, ensemble_gain, thin_analysis
 from riccati_verify.theory.system import SplitSystem, System
 
 
@@ -53,6 +53,11 @@ class BlockModel(System):
         return partition(b.d_y for b in self.blocks)
 
 
+def blockwise(function: Callable[[SplitSystem, Matrix], Matrix], model: BlockModel, P: Matrix) -> Matrix:
+    """diag(f_1(P_1), ..., f_J(P_J)): a local map, such as (31)-(33), applied to each diagonal block of P."""
+    return block_diagonal(map(function, model.blocks, diagonal_blocks(P, model.states)))
+
+
 def local_ensembles(model: BlockModel, ensemble: Ensemble) -> Iterator[tuple[SplitSystem, Ensemble]]:
     """Each block with its mean and anomalies, (49)."""
     for system, j in zip(model.blocks, model.states, strict=True):
@@ -76,3 +81,17 @@ def localized_analysis(
         for (system, local), j in zip(local_ensembles(model, forecast), model.sensors, strict=True)
     ]
     return Ensemble(block([[part.mean] for part in parts]), block([[part.anomalies] for part in parts]))
+
+
+def localized_filter(
+    model: BlockModel, forecast: Ensemble, observations: Iterable[Matrix]
+) -> Iterator[tuple[Ensemble, Ensemble]]:
+    """Algorithm 2: the forecast and the analysis at t = 0, 1, ..."""
+    return ensemble_filter(model, forecast, observations, localized_analysis)
+
+
+def left_transform(system: System, P: Matrix) -> Matrix:
+    """M = (I + P H' R^-1 H)^(-1/2). For anomalies X of covariance P, the analysis X T of (51) is M X."""
+    H = solve(system.R.cholesky(), system.H)
+    S = eye(system.d_y) + H @ P @ H.T
+    return system.identity - P @ H.T @ solve(S + square_root(S), H)

@@ -1,0 +1,156 @@
+"""Section 3.2: Algorithm 2, and the choices in it that matter."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from riccati_strategies import Draw, family, localized_runs
+from riccati_verify.arithmetic import Matrix, block, entry, eye, inv, ones, zeros
+from riccati_verify.evidence import HIGH_PRECISION, Equal, claim
+from riccati_verify.theory.blocks import bdiag, diagonal_blocks
+from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast, literal_analysis, omega, thin_analysis
+from riccati_verify.theory.localized import (
+    BlockModel,
+    blockwise,
+    left_transform,
+    local_ensembles,
+    localized_analysis,
+    localized_gain,
+)
+from riccati_verify.theory.riccati import gain
+from riccati_verify.theory.system import System
+
+
+@family
+def analysis_steps(draw: Draw, /, **options: Any) -> dict[str, Any]:
+    """A `model`, forecast `members` and data `y`, with `other_members`, `other_y` and a block index `j`.
+
+    The ensemble is arbitrary, so what holds for this one cycle holds at every time.
+    """
+    case = localized_runs(max_t=0, **options).builder(draw)
+    model, members = case["model"], case["members"]
+    return {
+        **case,
+        "y": case["observations"][0],
+        "other_members": draw.integers(*members.shape[-2:]),
+        "other_y": draw.integers(model.d_y, 1),
+        "j": draw.size(0, len(model.blocks) - 1),
+    }
+
+
+def reflection(v: Matrix) -> Matrix:
+    """The orthogonal matrix that reverses v; the identity if v = 0."""
+    return eye(v.shape[0]) - 2 * v @ v.T / (entry(v.T @ v) or 1)
+
+
+def with_rows(M: Matrix, rows: slice, source: Matrix) -> Matrix:
+    """M, with these rows taken from `source`."""
+    return block([[M[: rows.start, :]], [source[rows, :]], [M[rows.stop :, :]]])
+
+
+@claim("alg2.gain", equations=(49, 50, 52), cases=localized_runs(max_t=0, max_block=3))
+def gain_from_anomalies(model: BlockModel, members: Matrix) -> Equal:
+    """The gain that Algorithm 2 forms from the local anomalies is diag(K_j(P_j)), even if N is below the block size."""
+    ensemble = Ensemble.of(members)
+    P, N = ensemble.covariance, ensemble.N
+    return Equal(
+        localized_gain(model, ensemble),
+        blockwise(gain, model, P),
+        unlike={
+            "N for N - 1": lambda: blockwise(gain, model, P * (N - 1) / N),
+            "global gain": lambda: gain(model, P),
+        },
+    )
+
+
+@claim("alg2.transform", equations=(50, 51, 53), cases=analysis_steps(max_J=2, max_N=4), arithmetics=HIGH_PRECISION)
+def three_transforms(model: BlockModel, members: Matrix, y: Matrix) -> Iterator[Equal]:
+    """The local analysis X_j Ω_j^(-1/2) with its N×N root, the thin form from the singular values of Y_j,
+    and the left form (I + P_j H_j' R_j^-1 H_j)^(-1/2) X_j are the same."""
+    forecast = Ensemble.of(members)
+    literal = localized_analysis(model, forecast, y, literal_analysis)
+    yield Equal(literal, localized_analysis(model, forecast, y), terms=(members, y), label="thin form")
+
+    def transformed_by(root: Callable[[Matrix], Matrix]) -> Matrix:
+        return block([[e.anomalies @ root(inv(omega(b, e)))] for b, e in local_ensembles(model, forecast)])
+
+    yield Equal(
+        literal.anomalies,
+        blockwise(left_transform, model, forecast.covariance) @ forecast.anomalies,
+        terms=members,
+        label="left form",
+        unlike={
+            "Cholesky factor of Ω^-1": lambda: transformed_by(lambda M: M.cholesky()),
+            "exponent -1": lambda: transformed_by(lambda M: M),
+        },
+    )
+
+
+@claim("alg2.degenerate", equations=(54,), cases=analysis_steps(max_J=2, max_N=4), arithmetics=HIGH_PRECISION)
+def without_coupling(model: BlockModel, members: Matrix, y: Matrix) -> Equal:
+    """With E = 0, a cycle of Algorithm 2 is one of Algorithm 1 in each block. For J = 1 it is Algorithm 1."""
+    model, forecast = model.with_epsilon(0), Ensemble.of(members)
+    copies = (
+        ensemble_forecast(system, literal_analysis(system, Ensemble.of(members[j, :]), y[k, :])).members
+        for system, j, k in zip(model.blocks, model.states, model.sensors, strict=True)
+    )
+    return Equal(
+        ensemble_forecast(model, localized_analysis(model, forecast, y)).members,
+        block([[copy] for copy in copies]),
+        terms=(members, y),
+        unlike={"one transform for all": lambda: ensemble_forecast(model, thin_analysis(model, forecast, y)).members},
+    )
+
+
+@claim("alg2.locality", equations=(50, 51), cases=analysis_steps(min_J=2, max_J=3, max_N=3), arithmetics=HIGH_PRECISION)
+def locality(model: BlockModel, members: Matrix, y: Matrix, other_members: Matrix, other_y: Matrix, j: int) -> Equal:
+    """The analysis of block j does not depend on the members or the data of any other block."""
+    rows = model.states[j]
+    changed = with_rows(other_members, rows, members), with_rows(other_y, model.sensors[j], y)
+
+    def both_ways(analyse: Callable[..., Ensemble]) -> list[Matrix]:
+        return [analyse(model, Ensemble.of(E), data).members[rows, :] for E, data in [(members, y), changed]]
+
+    return Equal(*both_ways(localized_analysis), unlike={"global gain": lambda: Equal(*both_ways(thin_analysis))})
+
+
+@claim(
+    "alg2.common_factor",
+    equations=(55, 56),
+    cases=analysis_steps(min_J=2, max_J=2, max_N=4),
+    arithmetics=HIGH_PRECISION,
+)
+def common_factor(model: BlockModel, members: Matrix, other_members: Matrix, y: Matrix) -> Equal:
+    """One orthogonal factor U with U1 = 1 on the analysed anomalies of all blocks changes no covariance,
+    now or after the next cycle."""
+    m, X = Ensemble.of(members)
+    v = other_members[:1, :]
+    U = reflection(Ensemble.of(v).anomalies.T)
+
+    def covariances(anomalies: Matrix) -> list[Matrix]:
+        analysed = Ensemble.of(Ensemble(m, anomalies).members)
+        forecast = ensemble_forecast(model, analysed)
+        return [ensemble.covariance for ensemble in (analysed, forecast, localized_analysis(model, forecast, y))]
+
+    return Equal(covariances(X), covariances(X @ U), unlike={"U moves 1": lambda: covariances(X @ reflection(v.T))})
+
+
+@claim("alg2.block_factors", equations=(55, 56, 176), kind="necessity", cases=analysis_steps(min_J=2))
+def block_factors(model: BlockModel, members: Matrix, j: int) -> Iterator[Equal]:
+    """The orthogonal factor 2·11'/N - I on block j alone keeps the mean and every local covariance, but reverses
+    that block's cross-covariances C. The next forecast moves by -2 A C A', whose diagonal blocks vanish if E = 0."""
+    analysed, A, states = Ensemble.of(members), model.A, model.states
+    turned = Ensemble.of(with_rows(members, states[j], members @ -reflection(ones(analysed.N))))
+    P, Q = analysed.covariance, turned.covariance
+    one_row = with_rows(zeros(model.d, model.d), states[j], P - bdiag(P, states))
+
+    def next_blocks(system: System, ensemble: Ensemble) -> list[Matrix]:
+        return diagonal_blocks(ensemble_forecast(system, ensemble).covariance, states)
+
+    yield Equal([turned.mean, bdiag(Q, states)], [analysed.mean, bdiag(P, states)], terms=members, label="now")
+    yield Equal(next_blocks(model.uncoupled, turned), next_blocks(model.uncoupled, analysed), label="E = 0")
+    yield Equal(
+        next_blocks(model, turned),
+        diagonal_blocks(A @ (P - 2 * (one_row + one_row.T)) @ A.T, states),
+        label="next forecast",
+        unlike={"block factors are harmless": lambda: next_blocks(model, analysed)},
+    )
