@@ -92,6 +92,6 @@ def localized_filter(
 
 def left_transform(system: System, P: Matrix) -> Matrix:
     """M = (I + P H' R^-1 H)^(-1/2). For anomalies X of covariance P, the analysis X T of (51) is M X."""
-    H = solve(system.R.cholesky(), system.H)
+    H = system.whitened_H
     S = eye(system.d_y) + H @ P @ H.T
     return system.identity - P @ H.T @ solve(S + square_root(S), H)

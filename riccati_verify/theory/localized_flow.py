@@ -8,38 +8,20 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from riccati_verify.arithmetic import Array, Matrix, block_diagonal, spectral_function, sqrt
-from riccati_verify.theory.blocks import diagonal_blocks
-from riccati_verify.theory.localized import BlockModel
+from riccati_verify.arithmetic import Matrix
+from riccati_verify.theory.blocks import bdiag
+from riccati_verify.theory.localized import BlockModel, left_transform
 from riccati_verify.theory.riccati import flow, gain, innovation_covariance
-from riccati_verify.theory.system import System
-
-
-def left_transform(system: System, P: Matrix) -> Matrix:
-    """M = (I + P H' R^-1 H)^(-1/2), for which X T = M X whenever the anomalies X have covariance P."""
-
-    def slope(x: Array) -> Array:
-        """(1 - (1 + x)^(-1/2)) / x, without the division by x."""
-        return 1 / (1 + x + sqrt(1 + x))  # type: ignore[no-any-return]
-
-    C = system.whitened_H
-    PC = P @ C.T
-    return system.identity - PC @ spectral_function(slope, C @ PC) @ C
-
-
-def local_part(model: BlockModel, P: Matrix) -> Matrix:
-    """diag(P_1, ..., P_J): all that the localized analysis sees of P."""
-    return block_diagonal(diagonal_blocks(P, model.states))
 
 
 def local_gain(model: BlockModel, P: Matrix) -> Matrix:
     """K^(N,loc) of (52), from the ensemble's forecast covariance."""
-    return gain(model, local_part(model, P))
+    return gain(model, bdiag(P, model.states))
 
 
 def local_analysis(model: BlockModel, P: Matrix) -> Matrix:
     """The full analysis covariance (55): block (j, k) of P becomes M_j P_jk M_k'."""
-    M = left_transform(model, local_part(model, P))
+    M = left_transform(model, bdiag(P, model.states))
     return (M @ P @ M.T).symmetrized()
 
 

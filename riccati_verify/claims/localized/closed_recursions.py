@@ -6,9 +6,10 @@ from functools import partial
 from riccati_strategies import localized_runs
 from riccati_verify.arithmetic import Matrix
 from riccati_verify.evidence import HIGH_PRECISION, Equal, Evidence, claim
+from riccati_verify.theory.blocks import bdiag
 from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, literal_analysis
 from riccati_verify.theory.localized import BlockModel, localized_analysis, localized_gain
-from riccati_verify.theory.localized_flow import local_analysis, local_gain, local_part, localized_trajectory
+from riccati_verify.theory.localized_flow import local_analysis, local_gain, localized_trajectory
 from riccati_verify.theory.riccati import analysis
 
 
@@ -32,6 +33,6 @@ def closed_covariance(model: BlockModel, members: Matrix, observations: Sequence
         label="analysis",
         unlike={
             "the Kalman analysis of the full matrix": lambda: analysis(model, P),
-            "cross blocks removed": lambda: analysis(model, local_part(model, P)),
+            "cross blocks removed": lambda: analysis(model, bdiag(P, model.states)),
         },
     )
