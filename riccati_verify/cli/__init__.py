@@ -6,6 +6,7 @@ import click
 
 from riccati_verify.cli.audit import audit, claims, replay
 from riccati_verify.cli.options import BadInput
+from riccati_verify.cli.stress import stress
 from riccati_verify.errors import InputError, Unfinished
 
 
@@ -29,5 +30,5 @@ def main() -> None:
     """
 
 
-for command in (audit, claims, replay):
+for command in (audit, stress, claims, replay):
     main.add_command(command)

@@ -17,7 +17,7 @@ from riccati_verify.runner.profiles import PROFILES
 @click.option("--seed", type=options.SEED, default=0, metavar="S", help="Seed of the search.")
 @options.claims_file
 @options.out
-@click.option("--junit-xml", type=click.Path(dir_okay=False), help="Also write the results for a CI system.")
+@options.junit_xml
 def audit(
     patterns: tuple[str, ...],
     profile: str,
@@ -28,10 +28,10 @@ def audit(
     junit_xml: str | None,
 ) -> None:
     """Check the paper's claims, or those that match a PATTERN: an id, a prefix or a glob."""
-    from riccati_verify.audit.launch import run_audit
+    from riccati_verify.audit.launch import Run
     from riccati_verify.report.terminal import print_report
 
-    report = run_audit(patterns, profile, workers, seed, claims_file, out, junit_xml)
+    report = Run(patterns, workers, claims_file, out, junit_xml).audit(profile, seed)
     print_report(report, out)
     sys.exit(report.exit_code)
 

@@ -24,4 +24,5 @@ claims_file = click.option(
 out = click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), default="reports/latest", help="Folder for the report."
 )
+junit_xml = click.option("--junit-xml", type=click.Path(dir_okay=False), help="Also write the results for a CI system.")
 SEED = click.IntRange(0, 2**63 - 1)

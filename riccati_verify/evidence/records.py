@@ -118,6 +118,28 @@ class ClaimRecord(Struct, kw_only=True):
     seconds: float = 0
 
 
+class Campaign(Struct, kw_only=True):
+    """What a stress campaign searches; `--resume` reads it."""
+
+    schema_version: Literal[1] = 1
+    seed: int
+    duration: float
+    dimension: int | None = None
+    horizon: int | None = None
+    patterns: list[str] = []
+    claims: list[str] = []  # the ids that are searched
+    claims_digest: str | None = None  # of the user's claims file
+
+
+class Shard(Struct, kw_only=True):
+    """One finished part of a campaign. Round 0 is a quick audit of the claim; the others search."""
+
+    schema_version: Literal[1] = 1
+    round: int
+    elapsed: float = 0  # on the campaign's clock, when it was stored
+    record: ClaimRecord
+
+
 class Report(Struct, kw_only=True):
     schema_version: Literal[1] = 1
     mode: Literal["audit", "stress"]
@@ -127,6 +149,8 @@ class Report(Struct, kw_only=True):
     profile: str
     seed: int
     claims_file: str | None = None
+    dimension: int | None = None
+    horizon: int | None = None
     complete: bool
     seconds: float
     claims: list[ClaimRecord]

@@ -1,12 +1,14 @@
 """Tables and progress in the terminal."""
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -14,6 +16,7 @@ from riccati_verify.evidence import Declaration
 from riccati_verify.evidence.records import Report
 from riccati_verify.report import text
 
+_LOG_SECONDS = 5
 STYLES = {"holds": "green", "corrected": "blue", "violated": "bold red", "error": "red"}
 
 
@@ -23,20 +26,22 @@ def console() -> Console:
 
 
 @contextmanager
-def progress_bar(total: float) -> Iterator[Callable[[str], None]]:
-    """Yields a function that advances the bar by one, with a caption."""
-    columns = (BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
-    screen = Console(file=sys.stderr)
-    with Progress(
-        *columns,
-        console=screen,
-        transient=True,
-        disable=not screen.is_terminal,
-        redirect_stdout=False,
-        redirect_stderr=False,
-    ) as bar:
-        task = bar.add_task("", total=total)
-        yield lambda caption: bar.update(task, advance=1, description=caption)
+def progress_bar() -> Iterator[Callable[[float, str], None]]:
+    """Yields a function that takes the share done and a caption. A log gets a line now and then instead."""
+    screen, logged = Console(file=sys.stderr, markup=False, highlight=False), time.monotonic()
+    bar = Progress(BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), console=screen)
+    task = bar.add_task("", total=1)
+    with Live(bar, console=screen, transient=True, redirect_stdout=False, redirect_stderr=False) as live:
+
+        def show(share: float, caption: str) -> None:
+            nonlocal logged
+            bar.update(task, completed=min(share, 1))
+            live.update(Group(bar, Text(caption.replace("; ", "\n"))))
+            if not screen.is_terminal and time.monotonic() > logged + _LOG_SECONDS:
+                logged = time.monotonic()
+                screen.print(f"{min(share, 1):4.0%} {caption}", soft_wrap=True)
+
+        yield show
 
 
 def print_claims(claims: Iterable[Declaration]) -> None:

@@ -47,7 +47,7 @@ def arrays(value: Any) -> Iterator[Array]:
             for item in value:
                 yield from arrays(item)
         case strategies.System():
-            yield from (value.A, value.H, value.R, value.T)
+            yield from arrays((value.A, value.H, value.R, value.T))
         case strategies.BlockModel():
             yield from arrays((value.blocks, value.coupling, value.alpha, value.epsilon))
         case _:

@@ -15,3 +15,6 @@ PROFILES = {
     "standard": Profile(cases=100, climb=40, rechecks=2, small=6),
     "deep": Profile(cases=1000, climb=1000, rechecks=20, small=12),
 }
+
+# A shard of a stress campaign is bounded by time, not by a count of cases.
+STRESS = Profile(cases=0, climb=0, rechecks=1, small=3)

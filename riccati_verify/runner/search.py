@@ -70,6 +70,7 @@ def run_pinned(tally: Tally) -> str:
         must_attain = any(inputs is case for case in claim.attained)
         precise = Mpmath() if must_attain and not arithmetic.exact else arithmetic
         judgement = tally.examine(trial, precise, pinned=True)
+        tally.look_for_witnesses(trial, precise)
         if judgement.verdict == Verdict.VIOLATED:
             tally.findings.append(describe(trial, judgement))
         elif judgement.verdict != Verdict.HOLDS:
@@ -163,6 +164,7 @@ class _Search:
                 judgement = trial.confirm() if judgement.verdict == Verdict.SUSPECT else judgement
             else:
                 judgement = self.tally.examine(trial, self.arithmetic)
+                self.tally.look_for_witnesses(trial, self.arithmetic)
                 self.deadline = time.process_time() + _SHRINKING_SECONDS
             if judgement.verdict == Verdict.VIOLATED:
                 self.violations.append((trial, judgement))

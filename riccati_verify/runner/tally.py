@@ -56,8 +56,6 @@ class Tally:
             self.rechecks -= not pinned
             judgement = trial.confirm()
         self._count(trial, judgement, pinned)
-        if judgement.verdict != Verdict.SKIPPED:
-            self._look_for_witnesses(trial, arithmetic)
         self.arithmetics |= trial.arithmetics
         return judgement
 
@@ -84,7 +82,7 @@ class Tally:
     def count_decided(self, ratios: Array, regimes: frozenset[str], *, pinned: bool = False) -> None:
         """One ratio for each case; -1 where it has none."""
         self.decided += len(ratios)
-        self.regimes.update(dict.fromkeys(regimes, len(ratios)))
+        self.regimes += Counter(dict.fromkeys(regimes, len(ratios)))
         worst = float(ratios.max(initial=-1))
         if worst >= 0:
             ranked = ratios[ratios >= 0]
@@ -95,7 +93,8 @@ class Tally:
             else:
                 self.worst_searched = max(self.worst_searched, worst)
 
-    def _look_for_witnesses(self, trial: Trial, arithmetic: Arithmetic) -> None:
+    def look_for_witnesses(self, trial: Trial, arithmetic: Arithmetic) -> None:
+        """Try the false variants that still stand on this case."""
         for name in trial.variants:
             kept = self.witnesses.setdefault(name, [])
             if self.refuted.setdefault(name, False):
@@ -125,14 +124,16 @@ class Tally:
         largest = max(self.small, min(self.tightest, default=0))
         return max((seen for size, seen in self.tightest.items() if size <= largest), key=_tightness, default=None)
 
-    def cross_check(self) -> None:
-        if not (seen := self._to_cross_check()):
-            return
-        trial = seen.trial
+    def cross_check(self, trial: Trial | None = None) -> None:
+        """Recompute a case that held in mpmath: by default, the tightest small one."""
+        if trial is None:
+            if not (seen := self._to_cross_check()):
+                return
+            trial = seen.trial
         judgement = trial.judge(Mpmath())
         self.arithmetics |= trial.arithmetics
         if judgement.verdict == Verdict.HOLDS and judgement.reading:
-            self.checked = CrossCheck(judgement.reading.arithmetic.bits, seen.dimension, judgement.ratio)
+            self.checked = CrossCheck(judgement.reading.arithmetic.bits, dimension(trial.case), judgement.ratio)
         elif judgement.verdict != Verdict.VIOLATED:
             self.checked = None
         elif "rational" in self.claim.arithmetics:
@@ -145,7 +146,9 @@ class Tally:
         record.cases, record.unresolved, record.rounding_artefacts = (self.decided, self.unresolved, self.artefacts)
         record.skipped, record.regimes = dict(self.skipped), dict(sorted(self.regimes.items()))
         record.arithmetics = sorted(self.arithmetics)
-        worst = max(self.worst_pinned, self.worst_searched)
+        # Shrinking may have led to a worse violation than the one that was drawn.
+        shrunk = [f.ratio for f in self.findings if f.ratio and f.relation == "≤" and f.case.variant is None]
+        worst = max(self.worst_pinned, self.worst_searched, *(shrunk if self.worst_searched > 1 else ()))
         record.worst_ratio = worst if worst >= 0 else None
         record.worst_searched_ratio = self.worst_searched if self.worst_searched >= 0 else None
         record.ratio_histogram = self.histogram.tolist() if worst >= 0 else []

@@ -12,7 +12,7 @@ from riccati_verify.runner.inputs import lift
 
 _DOUBLINGS = 4
 _ARITHMETICS = {"float64": Float64(), "rational": Rational(), "modular": Modular(), "mpmath": Mpmath()}
-_BREAKDOWNS = (ArithmeticError, np.linalg.LinAlgError)
+BREAKDOWNS = (ArithmeticError, np.linalg.LinAlgError)
 
 
 def search_arithmetic(claim: Claim) -> Arithmetic:
@@ -48,7 +48,7 @@ class Trial:
                 return Reading(evidence)
             try:
                 return Reading(piece.variant(variant) for piece in evidence if variant in piece.unlike)
-            except (ValueError, *_BREAKDOWNS) as error:
+            except (ValueError, *BREAKDOWNS) as error:
                 # A wrong formula may not even fit the shapes. That refutes nothing.
                 raise Skipped(str(error)) from error
 
@@ -71,7 +71,7 @@ class Trial:
             return Judgement(Verdict.SKIPPED, reason=str(reason))
         except Unresolved as reason:
             return Judgement(Verdict.UNRESOLVED, reason=str(reason))
-        except _BREAKDOWNS:
+        except BREAKDOWNS:
             if arithmetic.name == "modular":
                 return Judgement(Verdict.SKIPPED, reason="zero pivot modulo the prime")
             if arithmetic.name == "float64":

@@ -12,7 +12,7 @@ from riccati_strategies.covariance import (
     draw_member,
     draw_nearby,
 )
-from riccati_strategies.draw import Draw, RandomDraw
+from riccati_strategies.draw import Draw
 from riccati_strategies.families import (
     class_members,
     draw_observations,
@@ -24,6 +24,7 @@ from riccati_strategies.families import (
 )
 from riccati_strategies.plain import block_models, covariances, ensembles, systems
 from riccati_strategies.system import System, draw_noise, draw_system
+from riccati_strategies.tape import Tape, TapeDraw
 from riccati_strategies.weak import weak_couplings
 
 __all__ = [
@@ -31,8 +32,9 @@ __all__ = [
     "Case",
     "Draw",
     "Family",
-    "RandomDraw",
     "System",
+    "Tape",
+    "TapeDraw",
     "block_models",
     "class_members",
     "covariances",

@@ -1,14 +1,15 @@
 """A family of cases is one builder, which serves Hypothesis and NumPy alike."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from hypothesis import strategies as st
 
-from riccati_strategies.draw import Draw, HypothesisDraw, RandomDraw
+from riccati_strategies.draw import Draw, HypothesisDraw
+from riccati_strategies.tape import Tape, TapeDraw
 
 Options = ParamSpec("Options")
 Built = TypeVar("Built")
@@ -23,6 +24,20 @@ class Case:
 
     def __getitem__(self, name: str) -> Any:
         return self.values[name]
+
+    def member(self, index: int) -> "Case":
+        """One case of a stack, with the regimes of the whole stack."""
+        return Case({name: _member(value, index) for name, value in self.values.items()}, self.regimes)
+
+
+def _member(value: Any, index: int) -> Any:
+    if isinstance(value, np.ndarray):
+        return value[index] if value.ndim in (1, 3) else value
+    if isinstance(value, tuple):
+        return tuple(_member(item, index) for item in value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return type(value)(*(_member(part, index) for part in vars(value).values()))
+    return value
 
 
 @dataclass(frozen=True)
@@ -39,7 +54,7 @@ class Family:
 
     def sample(self, rng: np.random.Generator, count: int | None = None) -> Case:
         """One random case, or `count` cases of one shape stacked along a leading axis."""
-        return self.build(RandomDraw(rng, () if count is None else (count,)))
+        return self.build(TapeDraw(Tape().blank(count), rng))
 
 
 def family(builder: Callable[Concatenate[Draw, Options], Mapping[str, Any]]) -> Callable[Options, Family]:

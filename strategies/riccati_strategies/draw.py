@@ -112,23 +112,3 @@ class HypothesisDraw(Draw):
 
 
 _CHUNKS = st.binary(min_size=128, max_size=128)
-
-
-class RandomDraw(Draw):
-    """Uniform choices from a NumPy generator."""
-
-    def __init__(
-        self,
-        rng: np.random.Generator,
-        batch: tuple[int, ...] = (),
-        dimension: int | None = None,
-        horizon: int | None = None,
-    ) -> None:
-        super().__init__(batch, dimension, horizon)
-        self._rng = rng
-
-    def index(self, count: int) -> int:
-        return int(self._rng.integers(count))
-
-    def octets(self, count: int) -> NDArray[np.uint8]:
-        return self._rng.integers(256, size=(*self.batch, count), dtype=np.uint8)

@@ -1,0 +1,90 @@
+"""A stress campaign on disk, and the sum of its shards."""
+
+import tempfile
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from riccati_verify.errors import InputError
+from riccati_verify.evidence import Claim
+from riccati_verify.evidence.records import Campaign, ClaimRecord, Shard
+from riccati_verify.report.files import now, write_case_files, write_json
+from riccati_verify.runner.case_files import to_case
+from riccati_verify.runner.inputs import bulk
+from riccati_verify.runner.summary import blank_record, combine
+
+Stored = TypeVar("Stored", Campaign, Shard)
+
+
+def digest(claims_file: Path | None) -> str | None:
+    return sha256(claims_file.read_bytes()).hexdigest() if claims_file else None
+
+
+class Store:
+    """Each campaign has a folder of its own under `out`, with one file for each finished shard."""
+
+    def __init__(self, out: Path, folder: Path, campaign: Campaign) -> None:
+        self.out, self.folder, self.campaign = out, folder, campaign
+
+    @classmethod
+    def create(cls, out: Path, campaign: Campaign) -> "Store":
+        (out / "campaigns").mkdir(exist_ok=True)
+        stamp = now()[:19].replace(":", "")
+        return cls(out, Path(tempfile.mkdtemp(prefix=f"{stamp}-", dir=out / "campaigns")), campaign)
+
+    @classmethod
+    def latest(cls, out: Path, seed: int | None = None) -> "Store":
+        paths = sorted(out.glob("campaigns/*/campaign.json"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
+        for path in paths:
+            if seed in (None, (campaign := _read(path, Campaign)).seed):
+                return cls(out, path.parent, campaign)
+        raise InputError(f"there is no campaign{'' if seed is None else f' with seed {seed}'} to resume in {out}")
+
+    def save(self) -> None:
+        write_json(self.folder / "campaign.json", self.campaign)
+
+    def add(self, shard: Shard) -> None:
+        write_case_files(shard.record, self.out)
+        write_json(self.folder / "shards" / f"{shard.record.id}-{shard.round}.json", shard)
+
+    def shards(self) -> Iterator[Shard]:
+        return (_read(path, Shard) for path in sorted(self.folder.glob("shards/[!.]*.json")))
+
+
+def _read(path: Path, kind: type[Stored]) -> Stored:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (OSError, msgspec.DecodeError) as error:
+        raise InputError(f"cannot read {path}: {error}") from error
+
+
+class Totals:
+    """The shards of one claim, folded together as they come so that memory stays flat."""
+
+    def __init__(self, claim: Claim) -> None:
+        self.claim = claim
+        self.rounds: set[int] = set()
+        self.searched = 0
+        self._sum: ClaimRecord | None = None
+
+    def add(self, shard: Shard) -> None:
+        self.rounds.add(shard.round)
+        self.searched += shard.record.cases if shard.round else 0
+        self._sum = combine(blank_record(self.claim), [shard.record, self._sum] if self._sum else [shard.record])
+        # The report shows the simplest counterexample; `case_files` lists them all.
+        violations = [finding for finding in self._sum.findings if finding.case.variant is None]
+        if len(violations) > 1:
+            simplest = min(violations, key=lambda finding: bulk(to_case(finding.case)))
+            self._sum.findings = [f for f in self._sum.findings if f is simplest or f.case.variant]
+
+    def record(self) -> ClaimRecord:
+        record = msgspec.structs.replace(self._sum) if self._sum else blank_record(self.claim)
+        if record.status in ("holds", "corrected"):
+            if 0 not in self.rounds or (self.claim.family and len(self.rounds) == 1):
+                record.status, record.reason = "not-run", "its first shards did not finish"
+            elif self.claim.family and not self.searched:
+                record.status, record.reason = "undecided", "the search decided no case at this size"
+        return record

@@ -1,0 +1,188 @@
+"""One shard of a stress campaign: a timed random search on one claim, then a climb from its tightest case."""
+
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+import numpy as np
+from flint import fmpz
+
+from riccati_strategies import Case, Family, Tape, TapeDraw
+from riccati_verify.arithmetic import Arithmetic, Array, Float64, Modular, Rational
+from riccati_verify.evidence import Claim, Skipped, Unresolved
+from riccati_verify.evidence.judge import Verdict, judge_in_float64
+from riccati_verify.evidence.records import ClaimRecord
+from riccati_verify.runner.findings import describe
+from riccati_verify.runner.inputs import dimension, fingerprint
+from riccati_verify.runner.profiles import STRESS
+from riccati_verify.runner.reduction import Reduction
+from riccati_verify.runner.search import noting_crashes
+from riccati_verify.runner.tally import Tally
+from riccati_verify.runner.trial import BREAKDOWNS, Trial
+
+_CLIMBING_SHARE = 0.25
+_STACK_SECONDS = 0.04  # stacks grow to about this much work, which also bounds their memory
+_LARGEST_STACK = 1024
+_LARGEST_CONFIRMED_AT_ONCE = 8
+_REDUCING_SECONDS = 3
+_PATIENCE_SECONDS = 30  # past its time, a shard abandons the case that it is working on
+
+
+def stress_claim(claim: Claim, seed: int, seconds: float, sizes: Tape) -> ClaimRecord:
+    """`sizes` is an empty tape, which may fix the dimension and the horizon."""
+    assert claim.family
+    start, problems = time.process_time(), list[str]()
+    search = _Shard(claim, claim.family, np.random.default_rng(seed))
+    with noting_crashes(problems), suppress(_OutOfTime), _time_limit(seconds + _PATIENCE_SECONDS):
+        search.run(sizes, seconds)
+    record = search.tally.record()
+    record.seconds, record.status = time.process_time() - start, "holds"
+    if record.findings:
+        record.status = "violated"
+    elif problems:
+        record.status, record.reason = "error", problems[0]
+    elif search.unconfirmed:
+        record.status, record.reason = "undecided", "an apparent violation was too large to confirm or dismiss"
+    return record
+
+
+def _fastest_arithmetic(claim: Claim, rng: np.random.Generator) -> Arithmetic:
+    if "modular" in claim.arithmetics:
+        candidates = iter(lambda: int(rng.integers(2**61, 2**62)) | 1, None)
+        return Modular(next(n for n in candidates if fmpz(n).is_prime()))
+    return Float64() if "float64" in claim.arithmetics else Rational()
+
+
+class _Shard:
+    def __init__(self, claim: Claim, family: Family, rng: np.random.Generator) -> None:
+        self.claim, self.family, self.rng = claim, family, rng
+        self.arithmetic = _fastest_arithmetic(claim, rng)
+        self.tally = Tally(claim, STRESS)
+        self.count, self.largest_stack = 1, _LARGEST_STACK
+        self.tightest: tuple[float, Tape] | None = None
+        self.unconfirmed = False
+        self.deadline = 0.0
+
+    def run(self, sizes: Tape, seconds: float) -> None:
+        self.deadline = time.monotonic() + seconds
+        while not self.tally.findings:
+            start, count = time.monotonic(), self.count
+            if self.tightest and start > self.deadline - _CLIMBING_SHARE * seconds:
+                self._examine(self._neighbours(self.tightest[1]))
+            else:
+                self._examine(sizes.blank(count if count > 1 else None))
+            if (now := time.monotonic()) > self.deadline:
+                break
+            self.count = max(1, min(int(count * _STACK_SECONDS / (now - start + 1e-6)), 2 * count, self.largest_stack))
+        if self.tightest and not self.tally.findings:
+            case = self._build(self.tightest[1])[0]
+            if dimension(case) <= self.tally.small:
+                self.tally.cross_check(Trial(self.claim, case))
+
+    def _build(self, tape: Tape, rng: np.random.Generator | None = None) -> tuple[Case, Tape]:
+        draw = TapeDraw(tape, rng)
+        return self.claim.case(self.family.build(draw)), draw.played
+
+    def _neighbours(self, tape: Tape) -> Tape:
+        """Copies of a case, each with a few entries drawn again."""
+        shape = (self.count, len(tape.entries))
+        redrawn = self.rng.random(shape) * shape[1] < self.rng.choice([2, 4, 8])
+        stack = replace(
+            tape, entries=np.where(redrawn, self.rng.integers(256, size=shape, dtype=np.uint8), tape.entries)
+        )
+        return stack if self.count > 1 else stack.member(0)
+
+    def _build_stack(self, tape: Tape) -> tuple[Case, Tape]:
+        """A user's builder may not expect the leading axis of a stack. Then cases are built one by one."""
+        if tape.entries.ndim > 1:
+            with suppress(Exception):
+                stack, played = self._build(tape, self.rng)
+                if fingerprint(stack.member(-1)) == fingerprint(self._build(played.member(-1))[0]):
+                    return stack, played
+            self.largest_stack = 1
+        return self._build(tape.member(0), self.rng)
+
+    def _examine(self, tape: Tape) -> None:
+        stack, tape = self._build_stack(tape)
+        verdicts, ratios = self._screen(stack, len(tape.entries) if tape.entries.ndim > 1 else None)
+        holds = verdicts == Verdict.HOLDS
+        self.tally.count_decided(ratios[holds], stack.regimes)
+        self.tally.arithmetics.add(self.arithmetic.name)
+        best = int(np.where(holds, ratios, -1).argmax())
+        if holds[best] and ratios[best] >= (self.tightest[0] if self.tightest else 0):
+            self.tightest = ratios[best], tape.member(best)
+        if skipped := int(np.sum(verdicts == Verdict.SKIPPED)):
+            self.tally.skipped["trivial, outside the hypotheses, or a zero pivot"] += skipped
+        unresolved = np.flatnonzero(verdicts == Verdict.UNRESOLVED)
+        if len(unresolved) and self.tally.rechecks and dimension(stack) <= self.tally.small:
+            self._confirm(tape.member(int(unresolved[0])))
+            unresolved = unresolved[1:]
+        self.tally.unresolved += len(unresolved)
+        for index in sorted(np.flatnonzero(verdicts >= Verdict.SUSPECT).tolist(), key=lambda index: -ratios[index]):
+            if not self.tally.findings:
+                self.unconfirmed = True  # and stays so if the time runs out
+                self._confirm(tape.member(index))
+                self.unconfirmed = False
+
+    def _screen(self, stack: Case, count: int | None) -> tuple[Array, Array]:
+        """A verdict and a ratio for each case."""
+        if count and self.claim.stacked and self.arithmetic.name == "float64":
+            # One singular matrix stops the whole stack; its cases are then judged one by one.
+            with suppress(*BREAKDOWNS, Skipped, Unresolved), np.errstate(all="ignore"):
+                marks = judge_in_float64(Trial(self.claim, stack).read(Float64(count)))
+                return marks.case_verdicts, marks.case_ratios
+        cases = [stack] if count is None else map(stack.member, range(count))
+        judgements = [Trial(self.claim, case).judge(self.arithmetic)[:2] for case in cases]
+        return np.array([v for v, _ in judgements]), np.array([-1 if r is None else r for _, r in judgements])
+
+    def _confirm(self, tape: Tape) -> None:
+        """Settle a doubtful case, and reduce it if it is a violation."""
+        case = self._build(tape)[0]
+        if dimension(case) > _LARGEST_CONFIRMED_AT_ONCE:
+            # The rationals and mpmath may never finish at this size; a smaller relative would do.
+            relative = self._reduce(tape, self._is_suspect)
+            if self._is_violation(relative.case):
+                case, tape = relative.case, relative.tape
+        if self.tally.examine(Trial(self.claim, case), self.arithmetic).verdict == Verdict.VIOLATED:
+            self._report(case)  # first, in case the time runs out
+            self._report(self._reduce(tape, self._is_violation).case)
+
+    def _report(self, case: Case) -> None:
+        trial = Trial(self.claim, case)
+        self.tally.findings = [describe(trial, trial.confirm())]
+
+    def _reduce(self, tape: Tape, fails: Callable[[Case], bool]) -> Reduction:
+        reduction = Reduction(tape, self._build, fails, self.rng)
+        reduction.run(_REDUCING_SECONDS)
+        return reduction
+
+    def _is_suspect(self, case: Case) -> bool:
+        return Trial(self.claim, case).judge(self.arithmetic).verdict >= Verdict.SUSPECT
+
+    def _is_violation(self, case: Case) -> bool:
+        return self._is_suspect(case) and Trial(self.claim, case).confirm().verdict == Verdict.VIOLATED
+
+
+class _OutOfTime(BaseException):
+    pass
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """Where the platform has alarms."""
+    if not hasattr(signal, "setitimer"):
+        yield
+        return
+
+    def expire(*_: object) -> None:
+        raise _OutOfTime
+
+    previous = signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
