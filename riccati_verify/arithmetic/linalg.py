@@ -33,6 +33,11 @@ def diagonal(values: Array) -> Matrix:
     return current().assemble(values[..., None] * eye(values.shape[-1]).entries)
 
 
+def reflection(v: Matrix) -> Matrix:
+    """The reflection along a nonzero column: an orthogonal matrix that is rational in v."""
+    return eye(v.shape[0]) - 2 * v @ solve(v.T @ v, v.T)
+
+
 def to_float64(M: Matrix) -> Array:
     """The entries, rounded; for sampling, and for choices that need no precision."""
     return M.entries.astype(float)

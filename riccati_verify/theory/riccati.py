@@ -87,6 +87,12 @@ def batch_posterior(system: System, P: Matrix, t: int) -> Matrix:
     return solve(system.identity + P @ gramian(system, t), P)
 
 
+def innovation_information(system: System, P: Matrix, t: int) -> Matrix:
+    """N_t(P) = O_t (I + P O_t)^-1, what the first t innovations say about the initial mean."""
+    O = gramian(system, t)
+    return solve(system.identity + O @ P, O)
+
+
 def effective_rank(P: Matrix) -> Scalar:
     """Tr P / |P|, (17)."""
     return trace(P) / norm(P)
