@@ -1,11 +1,82 @@
-"""Proposition 18: the exact Riccati identities."""
+"""Proposition 18 and Lemma 35: the exact Riccati identities, and what they give at the fixed point."""
+
+from collections.abc import Iterator
 
 from riccati_strategies import System as Given
 from riccati_strategies import trajectories, trajectory_pairs
-from riccati_verify.arithmetic import Matrix, inv, norm
-from riccati_verify.evidence import AtMost, Equal, claim
-from riccati_verify.theory.riccati import gramian, iterate, propagator
-from riccati_verify.theory.system import System
+from riccati_verify.arithmetic import Matrix, block_diagonal, characteristic_polynomial, inv, norm, solve, total
+from riccati_verify.evidence import RATIONAL, AtMost, Equal, Loewner, claim
+from riccati_verify.theory.conditioning import conditioned
+from riccati_verify.theory.kalman import Gaussian
+from riccati_verify.theory.riccati import (
+    analysis,
+    analysis_factor,
+    batch_posterior,
+    closed_loop,
+    gain,
+    gramian,
+    innovation_covariance,
+    innovation_information,
+    iterate,
+    propagator,
+    propagators,
+    riccati,
+    trajectory,
+)
+from riccati_verify.theory.steady import steady_state
+from riccati_verify.theory.system import SplitSystem, System
+
+
+@claim("prop18.riccati", equations=(68, 69, 71), cases=trajectories())
+def riccati_formula(system: System, P: Matrix, t: int) -> Iterator[Equal]:
+    """Φ^t(P) = A^t C_t(P) A^t', where C_t(P) = (I + P O_t)^-1 P and O_t sums A^l' H' R^-1 H A^l over l < t."""
+    power, responses = system.A**t, [system.H @ system.A**l for l in range(t)]
+    yield Equal(gramian(system, t), total((G.T @ solve(system.R, G) for G in responses), 0 * P), label="(68)")
+    yield Equal(
+        iterate(system, P, t),
+        power @ batch_posterior(system, P, t) @ power.T,
+        label="(71)",
+        unlike={"O_(t+1) for O_t": lambda: power @ batch_posterior(system, P, t + 1) @ power.T},
+    )
+
+
+@claim("prop18.push-through", equations=(69, 106), cases=trajectories())
+def push_through(system: System, P: Matrix, t: int) -> Iterator[Equal]:
+    """For a covariance Σ, singular or not, Σ^½ (I + Σ^½ O_t Σ^½)^-1 Σ^½ = (I + Σ O_t)^-1 Σ = Σ (I + O_t Σ)^-1."""
+    root, Sigma, O, I = P, P @ P, gramian(system, t), system.identity  # the principal root is then rational
+    C = root @ solve(I + root @ O @ root, root)
+    yield Equal(C, batch_posterior(system, Sigma, t))
+    yield Equal(C, Sigma @ inv(I + O @ Sigma), unlike={"Σ (I + Σ O_t)^-1": lambda: Sigma @ inv(I + Sigma @ O)})
+
+
+@claim("prop18.batch-posterior", equations=(69,), cases=trajectories(max_t=4))
+def batch_posterior_meaning(system: System, P: Matrix, t: int) -> Equal:
+    """C_t(P) is the covariance of u_0 given y_0, ..., y_(t-1), when u_0 has covariance P."""
+    prior = Gaussian(0 * P[:, :1], P)
+    data = [system.H @ prior.mean] * t  # the covariance does not depend on them
+    return Equal(
+        batch_posterior(system, P, t),
+        conditioned(system, prior, data).covariance,
+        unlike={"noise R^-1": lambda: conditioned(System(system.A, system.H, inv(system.R)), prior, data).covariance},
+    )
+
+
+@claim(
+    "prop18.posterior-order",
+    equations=(69, 106),
+    kind="bound",
+    constant="paper",
+    cases=trajectories(),
+    arithmetics=RATIONAL,
+)
+def posterior_order(system: System, P: Matrix, t: int) -> Iterator[Loewner]:
+    """Observations only reduce the uncertainty about u_0: 0 ⪯ C_(t+1)(P) ⪯ C_t(P) ⪯ P."""
+    C, later = batch_posterior(system, P, t), batch_posterior(system, P, t + 1)
+    yield Loewner(0 * P, later, terms=P, label="0 ⪯ C_(t+1)")
+    yield Loewner(later, C, terms=P, label="C_(t+1) ⪯ C_t")
+    yield Loewner(
+        C, P, trivial=t == 0, label="C_t ⪯ P", unlike={"Φ^t(P) ⪯ P": lambda: Loewner(iterate(system, P, t), P)}
+    )
 
 
 @claim("prop18.closed-loop", equations=(63, 70, 72), cases=trajectories())
@@ -14,6 +85,39 @@ def closed_loop_formula(system: System, P: Matrix, t: int) -> Equal:
     A, O, I = system.A, gramian(system, t), system.identity
     return Equal(
         propagator(system, P, t), A**t @ inv(I + P @ O), unlike={"factors swapped": lambda: A**t @ inv(I + O @ P)}
+    )
+
+
+@claim("prop18.difference", equations=(73,), cases=trajectory_pairs())
+def difference_formula(system: System, P: Matrix, Q: Matrix, t: int) -> Equal:
+    """Φ^t(P) - Φ^t(Q) = B_t(P) (P - Q) B_t(Q)'."""
+    B = propagator(system, P, t)
+    return Equal(
+        iterate(system, P, t) - iterate(system, Q, t),
+        B @ (P - Q) @ propagator(system, Q, t).T,
+        unlike={"B_t(P) on both sides": lambda: B @ (P - Q) @ B.T},
+    )
+
+
+@claim("prop18.derivative", equations=(73, 75), cases=trajectory_pairs(max_t=6))
+def derivative(system: System, P: Matrix, Q: Matrix, t: int) -> Iterator[Equal]:
+    """The derivative of Φ^t at P in a symmetric direction Z is B_t(P) Z B_t(P)'.
+
+    For Z = Q - P the remainder is exactly -B_t(Q) Z N_t(P) Z B_t(P)', where N_t(P) = O_t (I + P O_t)^-1.
+    """
+    A, H, Z, path = system.A, system.H, Q - P, trajectory(system, P, t)
+    dP = Z
+    for P_s in path[:-1]:  # the product rule on (8)-(10)
+        K = gain(system, P_s)
+        dK = (dP @ H.T - K @ H @ dP @ H.T) @ inv(innovation_covariance(system, P_s))
+        dP = A @ (dP - dK @ H @ P_s - K @ H @ dP) @ A.T
+    B = propagator(system, P, t)
+    yield Equal(dP, B @ Z @ B.T, label="derivative", unlike={"B_t(P)' Z B_t(P)": lambda: B.T @ Z @ B})
+    yield Equal(
+        iterate(system, Q, t) - path[-1] - dP,
+        -propagator(system, Q, t) @ Z @ innovation_information(system, P, t) @ Z @ B.T,
+        label="remainder",
+        unlike={"no remainder": 0 * P},
     )
 
 
@@ -37,3 +141,64 @@ def norm_of_difference(system: System, P: Matrix, Q: Matrix, t: int) -> AtMost:
         trivial=t == 0,
         unlike={"|B_t(P)| on both sides": lambda: b_P**2 * norm(P - Q)},
     )
+
+
+@claim("riccati.lyapunov", equations=(10, 63), cases=trajectories())
+def lyapunov_form(system: System, P: Matrix) -> Equal:
+    """Φ(P) = B(P) P B(P)' + A K(P) R K(P)' A'."""
+    B, AK = closed_loop(system, P), system.A @ gain(system, P)
+    return Equal(riccati(system, P), B @ P @ B.T + AK @ system.R @ AK.T, unlike={"noise term dropped": B @ P @ B.T})
+
+
+@claim("fixedpoint.stein", equations=(10, 63), cases=trajectories(max_d=6))
+def fixed_point(system: SplitSystem) -> Iterator[Equal]:
+    """P∞ = diag(W^-1, 0) in adapted coordinates is a fixed point of Φ, where A_u' W A_u = W + H_u' R^-1 H_u.
+
+    B(P∞) has the characteristic polynomial of diag(A_u^-1, A_s), so it is stable.
+    """
+    P, A_u, A_s = steady_state(system), system.unstable.A, system.stable.A
+    yield Equal(riccati(system, P), P, label="Φ(P∞)")
+    yield Equal(
+        characteristic_polynomial(closed_loop(system, P)),
+        characteristic_polynomial(block_diagonal([inv(A_u), A_s])),
+        label="spectrum",
+        unlike={"A_u for A_u^-1": lambda: characteristic_polynomial(system.A)},
+    )
+
+
+@claim("fixedpoint.expansion", equations=(72, 73), cases=trajectory_pairs(max_t=5))
+def expansion(system: SplitSystem, P: Matrix, Q: Matrix, t: int) -> Iterator[Equal]:
+    """B_t(Q) = B_t(P) (I + (Q - P) N_t(P))^-1, where N_t(P) = O_t (I + P O_t)^-1 and B_t(P∞) = B(P∞)^t.
+
+    N_t(P) is also the sum of B_l(P)' H' S_l^-1 H B_l(P) over l < t, which holds no growing power.
+    """
+    I, H, B_Q, steady = system.identity, system.H, propagator(system, Q, t), steady_state(system)
+    B, N = propagators(system, P, t), innovation_information(system, P, t)
+    S = [innovation_covariance(system, P_l) for P_l in trajectory(system, P, t)]
+    yield Equal(N, total(((H @ B[l]).T @ solve(S[l], H @ B[l]) for l in range(t)), 0 * I), label="N_t(P)")
+    yield Equal(B_Q, B[t] @ inv(I + (Q - P) @ N), unlike={"factors swapped": lambda: B[t] @ inv(I + N @ (Q - P))})
+    correction = inv(I + (Q - steady) @ innovation_information(system, steady, t))
+    yield Equal(B_Q, closed_loop(system, steady) ** t @ correction, label="at P∞")
+
+
+@claim("lem35.difference", equations=(9, 165), cases=trajectory_pairs())
+def analysis_difference(system: System, P: Matrix, Q: Matrix) -> Equal:
+    """Ψ(P) - Ψ(Q) = (I - K(P) H) (P - Q) (I - K(Q) H)'."""
+    left, right = analysis_factor(system, P) @ (P - Q), analysis_factor(system, Q)
+    return Equal(analysis(system, P) - analysis(system, Q), left @ right.T, unlike={"transpose dropped": left @ right})
+
+
+@claim("lem35.resolvent", equations=(8, 9), cases=trajectory_pairs())
+def resolvents(system: System, P: Matrix, Q: Matrix) -> Iterator[Equal]:
+    """With G = H' R^-1 H, I - K(P) H = (I + P G)^-1 and Ψ(P) = (I + P G)^-1 P = P (I + G P)^-1.
+
+    With S_P = H P H' + R, K(P) - K(Q) = (P - Q) H' S_P^-1 + Q H' (S_P^-1 - S_Q^-1) = (I - K(Q) H) (P - Q) H' S_P^-1.
+    """
+    I, G, H, D = system.identity, system.G, system.H, P - Q
+    yield Equal(analysis_factor(system, P), inv(I + P @ G), unlike={"(I + G P)^-1": lambda: inv(I + G @ P)})
+    yield Equal([analysis(system, P)] * 2, [solve(I + P @ G, P), P @ inv(I + G @ P)], label="Ψ(P)")
+    S_P_inv, S_Q_inv = inv(innovation_covariance(system, P)), inv(innovation_covariance(system, Q))
+    yield Equal(S_P_inv - S_Q_inv, -S_P_inv @ H @ D @ H.T @ S_Q_inv, label="S_P^-1 - S_Q^-1")
+    change, common = gain(system, P) - gain(system, Q), analysis_factor(system, Q) @ D @ H.T
+    yield Equal(change, D @ H.T @ S_P_inv + Q @ H.T @ (S_P_inv - S_Q_inv), label="gains, as a sum")
+    yield Equal(change, common @ S_P_inv, label="gains, as a product", unlike={"S_Q for S_P": common @ S_Q_inv})

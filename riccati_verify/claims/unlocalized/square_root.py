@@ -1,0 +1,162 @@
+"""Algorithm 1, Remark 2 and Proposition 17: the square-root filter reproduces the Kalman maps."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+from riccati_strategies import Draw, ensemble_runs, family
+from riccati_verify.arithmetic import Matrix, eye, inv, ones, reflection, solve, total, zeros
+from riccati_verify.evidence import HIGH_PRECISION, Equal, claim
+from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, ensemble_gain, literal_analysis, omega, transform
+from riccati_verify.theory.kalman import Gaussian, kalman_analysis, kalman_filter
+from riccati_verify.theory.riccati import (
+    analysis,
+    analysis_factor,
+    closed_loop,
+    gain,
+    innovation_covariance,
+    iterate,
+)
+from riccati_verify.theory.system import System
+
+
+@claim("alg1.gain", equations=(8, 15), cases=ensemble_runs())
+def anomaly_gain(system: System, members: Matrix) -> Equal:
+    """The gain X Y' (Y Y' + (N-1) R)^-1 of Algorithm 1 is K(P^N), where Y = H X and P^N is the sample covariance."""
+    ensemble = Ensemble.of(members)
+    N, X, Y = ensemble.N, ensemble.anomalies, system.H @ ensemble.anomalies
+    differences = [members[:, i : i + 1] - members[:, j : j + 1] for i, j in combinations(range(N), 2)]
+    P = total(v @ v.T for v in differences) / (N * (N - 1))
+    return Equal(
+        [P, gain(system, P)],
+        [ensemble.covariance, ensemble_gain(system, ensemble)],
+        unlike={"N R for (N-1) R": lambda: [P, X @ Y.T @ inv(Y @ Y.T + N * system.R)]},
+    )
+
+
+def _woodbury(system: System, ensemble: Ensemble) -> Matrix:
+    """I - Y' (H P^N H' + R)^-1 Y / (N-1), from the proof of Proposition 17."""
+    Y, S = system.H @ ensemble.anomalies, innovation_covariance(system, ensemble.covariance)
+    return eye(ensemble.N) - Y.T @ solve(S, Y) / (ensemble.N - 1)
+
+
+@claim("prop17.woodbury", equations=(16, 64, 65), cases=ensemble_runs())
+def squared_transform(system: System, members: Matrix) -> Iterator[Equal]:
+    """The rational core of the square-root identity: Ω 1 = 1, and X Ω^-1 X' / (N-1) = Ψ(P^N).
+
+    On the way, Ω^-1 = I - Y' (H P^N H' + R)^-1 Y / (N-1).
+    """
+    ensemble = Ensemble.of(members)
+    N, X, Omega = ensemble.N, ensemble.anomalies, omega(system, ensemble)
+    yield Equal(Omega @ ones(N), ones(N), label="Ω 1")
+    yield Equal(inv(Omega), _woodbury(system, ensemble), label="Ω^-1")
+    yield Equal(
+        analysis(system, ensemble.covariance),
+        X @ solve(Omega, X.T) / (N - 1),
+        label="Ψ(P^N)",
+        unlike={"Ω^-1 for its root": lambda: X @ Omega**-2 @ X.T / (N - 1)},
+    )
+
+
+@claim("prop17.centering", equations=(16, 64), cases=ensemble_runs(max_d=4, max_N=5), arithmetics=HIGH_PRECISION)
+def centering(system: System, members: Matrix) -> Iterator[Equal]:
+    """The transform T = Ω^(-1/2) has T 1 = 1, so the analysis anomalies X T sum to zero.
+
+    Its square is I - Y' (H P^N H' + R)^-1 Y / (N-1).
+    """
+    ensemble = Ensemble.of(members)
+    X, T, one = ensemble.anomalies, transform(system, ensemble), ones(ensemble.N)
+    yield Equal(
+        one,
+        T @ one,
+        label="T 1",
+        unlike={"a Cholesky factor for T": lambda: inv(omega(system, ensemble)).cholesky() @ one},
+    )
+    yield Equal(X @ (T @ one), zeros(system.d, 1), terms=members, label="X T 1")
+    yield Equal(T @ T, _woodbury(system, ensemble), label="T²")
+
+
+@claim(
+    "prop17.covariance",
+    equations=(16, 65, 66),
+    cases=ensemble_runs(max_d=4, max_d_y=2, max_N=4, min_t=1, max_t=1),
+    arithmetics=HIGH_PRECISION,
+)
+def square_root_identity(system: System, members: Matrix, observations: tuple[Matrix, ...], t: int) -> Iterator[Equal]:
+    """Algorithm 1 as printed has the forecast covariances Φ^t(P_0^N), and Ψ of them after the analysis.
+
+    This holds for any data and any N ≥ 2, and its means are those of the Kalman filter started at the sample moments.
+    """
+    start = Ensemble.of(members)
+    run = ensemble_filter(system, start, observations, literal_analysis)
+    reference = kalman_filter(system, Gaussian(start.mean, start.covariance), observations)
+    for s, ((forecast, analysed), (predicted, updated)) in enumerate(zip(run, reference, strict=True)):
+        moments = [forecast.covariance, analysed.covariance, analysed.mean]
+        exact = [predicted.covariance, updated.covariance, updated.mean]
+        yield Equal(moments, exact, terms=(*predicted, members), label=f"t = {s}")
+
+    def with_divisor_N() -> Equal:
+        # Dividing by N in Ω is the same as enlarging R.
+        T = transform(System(system.A, system.H, system.R * start.N / (start.N - 1)), forecast)
+        return Equal(Ensemble(analysed.mean, forecast.anomalies @ T).covariance, updated.covariance)
+
+    yield Equal(
+        forecast.covariance,
+        iterate(system, start.covariance, t),
+        terms=start.covariance,
+        label="(66)",
+        unlike={"divisor N in Ω": with_divisor_N},
+    )
+
+
+@claim("prop17.mean-error", equations=(63, 67), cases=ensemble_runs(max_t=4))
+def mean_error(
+    system: System, members: Matrix, m: Matrix, P: Matrix, observations: tuple[Matrix, ...]
+) -> Iterator[Equal]:
+    """A forecast mean error e becomes (I - K^N H) e + (K^N - K) ι in the analysis.
+
+    At the next forecast it is B(P^N) e + A (K^N - K) ι, where ι is the innovation of the exact filter.
+    """
+    start = Ensemble.of(members)
+    sampled = list(kalman_filter(system, Gaussian(start.mean, start.covariance), observations))
+    exact = list(kalman_filter(system, Gaussian(m, P), observations))
+    for s, y in enumerate(observations):
+        (m_N, P_N), (m_s, P_s) = sampled[s][0], exact[s][0]
+        e, forcing = m_N - m_s, (gain(system, P_N) - gain(system, P_s)) @ (y - system.H @ m_s)
+        analysis_error = sampled[s][1].mean - exact[s][1].mean
+        yield Equal(analysis_error, analysis_factor(system, P_N) @ e + forcing, label=f"analysis at t = {s}")
+        if s + 1 < len(observations):
+            yield Equal(
+                sampled[s + 1][0].mean - exact[s + 1][0].mean,
+                closed_loop(system, P_N) @ e + system.A @ forcing,
+                label=f"forecast at t = {s + 1}",
+                unlike={"B(P_t) for B(P_t^N)": closed_loop(system, P_s) @ e + system.A @ forcing},
+            )
+
+
+@family
+def rotated_runs(draw: Draw) -> dict[str, Any]:
+    """One analysis, and two directions in the space of members, neither of them parallel to 1."""
+    case = ensemble_runs(max_d=3, max_d_y=2, max_N=4, max_t=0).builder(draw)
+    normals = draw.integers(case["members"].shape[-1], 2)
+    normals[..., 0, :] = normals[..., 1, :] + draw.nonzero(2)
+    return {**case, "normals": normals}
+
+
+@claim("rem2.rotation", equations=(16,), cases=rotated_runs(), arithmetics=HIGH_PRECISION)
+def rotation(system: System, members: Matrix, observations: tuple[Matrix, ...], normals: Matrix) -> Equal:
+    """If U is orthogonal and U 1 = 1, the members with anomalies X T U have the same mean and covariance Ψ(P^N)."""
+    forecast = Ensemble.of(members)
+    analysed = literal_analysis(system, forecast, observations[0])
+
+    def moments(mirrors: Matrix) -> list[Matrix]:
+        U = reflection(mirrors[:, :1]) @ reflection(mirrors[:, 1:])
+        rotated = Ensemble.of(Ensemble(analysed.mean, analysed.anomalies @ U).members)
+        return [rotated.mean, rotated.covariance]
+
+    return Equal(
+        list(kalman_analysis(system, Gaussian(forecast.mean, forecast.covariance), observations[0])),
+        moments(Ensemble.of(normals.T).anomalies.T),
+        terms=(members, forecast.covariance),
+        unlike={"any orthogonal U": lambda: moments(normals)},
+    )
