@@ -1,10 +1,10 @@
 """Section 3.2: Algorithm 2, and the choices in it that matter."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
-from riccati_strategies import Draw, family, localized_runs
-from riccati_verify.arithmetic import Matrix, block, entry, eye, inv, ones, zeros
+from riccati_strategies import localized_runs
+from riccati_verify.arithmetic import Matrix, block, eye, inv, ones, reflection, zeros
+from riccati_verify.claims.localized.block_cases import TWINS, analysis_steps
 from riccati_verify.evidence import HIGH_PRECISION, Equal, claim
 from riccati_verify.theory.blocks import bdiag, diagonal_blocks
 from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast, literal_analysis, omega, thin_analysis
@@ -18,28 +18,6 @@ from riccati_verify.theory.localized import (
 )
 from riccati_verify.theory.riccati import gain
 from riccati_verify.theory.system import System
-
-
-@family
-def analysis_steps(draw: Draw, /, **options: Any) -> dict[str, Any]:
-    """A `model`, forecast `members` and data `y`, with `other_members`, `other_y` and a block index `j`.
-
-    The ensemble is arbitrary, so what holds for this one cycle holds at every time.
-    """
-    case = localized_runs(max_t=0, **options).builder(draw)
-    model, members = case["model"], case["members"]
-    return {
-        **case,
-        "y": case["observations"][0],
-        "other_members": draw.integers(*members.shape[-2:]),
-        "other_y": draw.integers(model.d_y, 1),
-        "j": draw.size(0, len(model.blocks) - 1),
-    }
-
-
-def reflection(v: Matrix) -> Matrix:
-    """The orthogonal matrix that reverses v; the identity if v = 0."""
-    return eye(v.shape[0]) - 2 * v @ v.T / (entry(v.T @ v) or 1)
 
 
 def with_rows(M: Matrix, rows: slice, source: Matrix) -> Matrix:
@@ -123,7 +101,7 @@ def common_factor(model: BlockModel, members: Matrix, other_members: Matrix, y: 
     """One orthogonal factor U with U1 = 1 on the analysed anomalies of all blocks changes no covariance,
     now or after the next cycle."""
     m, X = Ensemble.of(members)
-    v = other_members[:1, :]
+    v = other_members[:1, :] + 8 * eye(X.shape[1])[:1, :]  # never a multiple of 1
     U = reflection(Ensemble.of(v).anomalies.T)
 
     def covariances(anomalies: Matrix) -> list[Matrix]:
@@ -134,7 +112,13 @@ def common_factor(model: BlockModel, members: Matrix, other_members: Matrix, y: 
     return Equal(covariances(X), covariances(X @ U), unlike={"U moves 1": lambda: covariances(X @ reflection(v.T))})
 
 
-@claim("alg2.block_factors", equations=(55, 56, 176), kind="necessity", cases=analysis_steps(min_J=2))
+@claim(
+    "alg2.block_factors",
+    equations=(55, 56, 176),
+    kind="necessity",
+    cases=analysis_steps(min_J=2),
+    pinned=[{"model": TWINS, "members": [[1 / 2, -1 / 2]] * 2, "j": 0}],
+)
 def block_factors(model: BlockModel, members: Matrix, j: int) -> Iterator[Equal]:
     """The orthogonal factor 2·11'/N - I on block j alone keeps the mean and every local covariance, but reverses
     that block's cross-covariances C. The next forecast moves by -2 A C A', whose diagonal blocks vanish if E = 0."""

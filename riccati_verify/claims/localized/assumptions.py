@@ -3,12 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
-from riccati_strategies import Draw, draw_system, family, localized_runs
-from riccati_verify.arithmetic import Matrix, block, rank, total
-from riccati_verify.evidence import RATIONAL, Equal, claim
+from riccati_strategies import (
+    Draw,
+    draw_block_model,
+    draw_covariance,
+    draw_factor,
+    draw_time,
+    family,
+    localized_runs,
+)
+from riccati_verify.arithmetic import Matrix, block, block_diagonal, rank, total
+from riccati_verify.evidence import Equal, Restatement, claim
+from riccati_verify.theory.blocks import bdiag, rank_beside_one
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.riccati import gramian
-from riccati_verify.theory.system import SplitSystem
+from riccati_verify.theory.riccati import analysis, iterate
+from riccati_verify.theory.steady import steady_state
+from riccati_verify.theory.system import System
 
 
 @claim("asm7.blockform", equations=(27, 29, 30), cases=localized_runs(max_t=0, max_block=3))
@@ -25,19 +35,54 @@ def block_form(model: BlockModel, members: Matrix) -> Iterator[Equal]:
 
 
 @family
-def detectable_or_not(draw: Draw) -> dict[str, Any]:
-    return {"system": draw_system(draw, breaks="detectable" if draw.sometimes(3) else None)}
+def dense_observations(draw: Draw) -> dict[str, Any]:
+    model = draw_block_model(draw, min_J=2, max_J=3)
+    H, R = draw.integers(model.d_y, model.d, bound=1), draw_covariance(draw, model.d_y, model.d_y)
+    return {"model": model, "P": draw_covariance(draw, model.d, model.d), "H": H, "R": R}
 
 
-@claim("asm8.detectable", equations=(37,), cases=detectable_or_not(), arithmetics=RATIONAL)
-def detectable(system: SplitSystem) -> Equal:
-    """A hyperbolic block is detectable exactly when the Gramian (37) of its unstable part is positive definite
-    for L = r_u."""
-    observed = [[system.H @ system.A**l] for l in range(system.d)]
-    # What is never observed must decay, and so have no unstable component.
-    hidden_states_decay = rank(block([*observed, [system.T_inv[system.u, :]]])) == rank(block(observed))
+@claim("asm7.local_obs", equations=(29, 38), kind="necessity", cases=dense_observations())
+def local_observations(model: BlockModel, P: Matrix, H: Matrix, R: Matrix) -> Iterator[Equal]:
+    """Ψ keeps a positive definite covariance block diagonal exactly when H' R^-1 H is block diagonal.
+    That is so under (29), and fails for most other H or R even with no coupling."""
 
-    def positive(L: int) -> bool:
-        return rank(gramian(system.unstable, L)) == system.r_u
+    def is_block_diagonal(M: Matrix) -> bool:
+        return rank_beside_one(M - bdiag(M, model.states)) == 0
 
-    return Equal(hidden_states_decay, positive(system.r_u), unlike={"L = 1 suffices": lambda: positive(1)})
+    P = bdiag(P, model.states)
+    yield Equal(is_block_diagonal(analysis(model, P)), True, label="under (29)")
+    for name, system in {"H": System(model.D, H, model.R), "R": System(model.D, model.H, R)}.items():
+        kept = is_block_diagonal(analysis(system, P))
+        yield Equal(kept, is_block_diagonal(system.G), label=name, unlike={f"(38) for a dense {name}": True})
+
+
+detectable = Restatement(
+    "asm8.detectable",
+    "A hyperbolic block is detectable exactly when the Gramian (37) of its unstable part is definite for L = r_u.",
+    of=("asm1.detectability",),
+    equations=(37,),
+)
+
+
+@family
+def blind_starts(draw: Draw) -> dict[str, Any]:
+    """P has rank `r` < r_u on the unstable subspace of block j, and anything elsewhere."""
+    model = draw_block_model(draw, max_J=3, max_block=3)
+    j = draw.size(0, len(model.blocks) - 1)
+    blind = model.blocks[j]
+    r = draw.size(0, blind.r_u - 1)
+    draw.note("no unstable variance", r == 0)
+    factors = [draw_factor(draw, system.d, system.d) for system in model.blocks]
+    factors[j][..., r : blind.r_u, :] = 0
+    starts = (system.T @ Z @ Z.mT @ system.T.mT for system, Z in zip(model.blocks, factors, strict=True))
+    return {"model": model, "starts": tuple(starts), "j": j, "r": r, "t": draw_time(draw, 1, 12)}
+
+
+@claim("asm8.init", equations=(35,), kind="necessity", cases=blind_starts())
+def missing_direction(model: BlockModel, starts: tuple[Matrix, ...], j: int, r: int, t: int) -> Iterator[Equal]:
+    """If one block starts with a singular P_uu, the uncoupled flow keeps the rank of that P_uu for ever, and so
+    never reaches the stabilizing covariance, where it is full."""
+    system, rows = model.blocks[j], model.states[j]
+    P_t = iterate(model.uncoupled, block_diagonal(starts), t)[rows, rows]
+    yield Equal(rank_beside_one(system.unstable_block(P_t)), r, unlike={"(35) dropped": system.r_u})
+    yield Equal(rank(system.unstable_block(steady_state(system))), system.r_u, label="stabilizing")

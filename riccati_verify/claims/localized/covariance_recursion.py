@@ -1,16 +1,18 @@
 """Proposition 38, Remark 39 and (92): the covariances of Algorithm 2."""
 
 from collections.abc import Callable, Iterator
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from riccati_strategies import BlockModel as GivenModel
 from riccati_strategies import System as Given
 from riccati_strategies import localized_runs
-from riccati_verify.arithmetic import Matrix, block, block_diagonal, eye, inv, ones, rank, total, zeros
-from riccati_verify.claims.localized.algorithm import analysis_steps
-from riccati_verify.evidence import HIGH_PRECISION, Correction, Equal, claim
-from riccati_verify.theory.blocks import bdiag, diagonal_blocks
+from riccati_verify.arithmetic import Matrix, Scalar, block, eye, inv, maximum, minimum, norm, ones, sqrt, total, zeros
+from riccati_verify.claims.localized.block_cases import LONG_RUN, TWINS, analysis_steps, twins
+from riccati_verify.evidence import HIGH_PRECISION, AtMost, Correction, Equal, Evidence, Slope, claim
+from riccati_verify.evidence.relations import points
+from riccati_verify.theory.blocks import bdiag, block_norms, diagonal_blocks, rank_beside_one
 from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast, omega
 from riccati_verify.theory.localized import (
     BlockModel,
@@ -21,14 +23,13 @@ from riccati_verify.theory.localized import (
     localized_filter,
     localized_gain,
 )
-from riccati_verify.theory.riccati import analysis
+from riccati_verify.theory.riccati import analysis, riccati
 
 Data = tuple[Matrix, ...]
 SHORT_RUNS = localized_runs(max_t=1, max_J=3, max_N=4)
-TWINS = GivenModel((Given.of(2, 1),) * 2, np.array([[0, 1], [1, 0]]) / 16, 2.0, 1.0)
 
 
-@claim("prop38.centered", equations=(51, 53), cases=SHORT_RUNS, arithmetics=HIGH_PRECISION)
+@claim("prop38.centered", equations=(51, 53), cases=SHORT_RUNS, pinned=[LONG_RUN], arithmetics=HIGH_PRECISION)
 def centered(model: BlockModel, members: Matrix, observations: Data) -> Iterator[Equal]:
     """The analysed anomalies of Algorithm 2 sum to zero at every time: X_t 1 = 0."""
     one, zero = ones(members.shape[1]), zeros(model.d, 1)
@@ -42,7 +43,7 @@ def centered(model: BlockModel, members: Matrix, observations: Data) -> Iterator
         yield Equal(analysed.anomalies @ one, zero, terms=X, unlike={"a triangular root, which moves 1": triangular})
 
 
-@claim("prop38.analysis", equations=(24, 56, 92, 175), cases=SHORT_RUNS, arithmetics=HIGH_PRECISION)
+@claim("prop38.analysis", equations=(24, 56, 92, 175), cases=SHORT_RUNS, pinned=[LONG_RUN], arithmetics=HIGH_PRECISION)
 def local_analysis(model: BlockModel, members: Matrix, observations: Data) -> Equal:
     """Each diagonal block of the analysed covariance is the exact local analysis Ψ_j of the forecast block."""
     run = list(localized_filter(model, Ensemble.of(members), observations))
@@ -69,6 +70,30 @@ def forecast_covariance(model: BlockModel, members: Matrix) -> Iterator[Equal]:
     )
 
 
+@claim(
+    "prop38.cross",
+    equations=(177,),
+    kind="bound",
+    constant="paper",
+    cases=analysis_steps(min_J=2, max_J=4, max_block=3, max_N=10),
+    attained=[{"model": TWINS, "members": [[1, 2, -3]] * 2, "y": [[0], [0]]}],
+    stacked=True,
+)
+def cauchy_schwarz(model: BlockModel, members: Matrix, y: Matrix) -> AtMost:
+    """The analysed cross-covariances obey |P_jk| ≤ √(|P_j| |P_k|)."""
+    forecast = Ensemble.of(members)
+    norms = block_norms(localized_analysis(model, forecast, y).covariance, model.states)
+    pairs = [(norms[..., j, k], norms[..., j, j], norms[..., k, k]) for j, k in combinations(range(model.J), 2)]
+    bounds = [sqrt(P_j * P_k) for _, P_j, P_k in pairs]
+    return AtMost(
+        [P_jk for P_jk, _, _ in pairs],
+        bounds,
+        terms=forecast.covariance,
+        trivial=points(bounds) == 0,
+        unlike={"the smaller of |P_j| and |P_k|": lambda: [minimum(own) for _, *own in pairs]},
+    )
+
+
 @claim("prop38.measurable", cases=analysis_steps(max_J=2, max_N=4), arithmetics=HIGH_PRECISION)
 def measurable(model: BlockModel, members: Matrix, m: Matrix, y: Matrix, other_y: Matrix) -> Equal:
     """The next anomalies and gains of Algorithm 2 depend on the present anomalies alone, not on mean or data."""
@@ -91,6 +116,70 @@ def measurable(model: BlockModel, members: Matrix, m: Matrix, y: Matrix, other_y
     )
 
 
+class Defect(NamedTuple):
+    """What one cycle of Algorithm 2 gives for (178) and (179)."""
+
+    zeta: Scalar  # the largest |ζ_j|
+    p_bar: Scalar  # the largest analysed |P_j|
+    a: Scalar
+    terms: tuple[Matrix, Matrix]
+
+    @classmethod
+    def of(cls, model: BlockModel, forecast: Ensemble) -> "Defect":
+        analysed = localized_analysis(model, forecast, zeros(model.d_y, 1))
+        before, after = forecast.covariance, ensemble_forecast(model, analysed).covariance
+        sizes = after - blockwise(riccati, model, before), analysed.covariance, model.D
+        zeta, p_bar, a = (maximum(map(norm, diagonal_blocks(M, model.states))) for M in sizes)
+        return cls(zeta, p_bar, a, (before, after))
+
+
+@claim(
+    "prop38.defect",
+    equations=(178, 179, 223),
+    kind="bound",
+    constant="paper",
+    cases=analysis_steps(min_J=2, max_J=6, max_N=8),
+    attained=[{"model": TWINS, "members": [[1, 2, -3]] * 2}],
+    stacked=True,
+)
+def forecast_defect(model: BlockModel, members: Matrix) -> Iterator[AtMost]:
+    """If the analysed blocks have norm at most p̄, each next forecast block is within p̄ (2 a e + e²) of Φ_j of the
+    last one. Here a = max |A_j|, and e ≤ ε is the largest row sum of the block norms of E."""
+    zeta, p_bar, a, terms = Defect.of(model, Ensemble.of(members))
+    e = block_norms(model.E, model.states).sum(axis=-1).max(axis=-1)
+    yield AtMost(
+        zeta,
+        p_bar * (2 * a * e + e**2),
+        terms=terms,
+        trivial=e * p_bar == 0,
+        unlike={"e² dropped": lambda: p_bar * 2 * a * e, "factor 2 dropped": lambda: p_bar * (a * e + e**2)},
+    )
+    yield AtMost(e, model.epsilon, trivial=e == 0, ranked=False, label="e ≤ ε")
+
+
+@claim(
+    "eq92.defect",
+    equations=(92,),
+    kind="rate",
+    constant="paper",
+    correction=Correction(
+        reading="one C for all ensembles",
+        on={
+            "model": twins(Given.of([[2, 0], [0, 1 / 2]], [[1, 0]]), np.eye(2) / 16),
+            "members": [[1, -1, 0], [1, 1, -2]] * 2,
+        },
+        note="Loose wording only. The constant in (92) depends on a bound p̄ for the analysed blocks, which (92) leaves "
+        "out and Proposition 38 states as (178). The proofs use the full statement, which is prop38.defect.",
+    ),
+)
+def defect_grows(model: BlockModel, members: Matrix) -> Iterator[Evidence]:
+    """The defect in (92) is at most (2a + 1) p̄ ε, and does grow in proportion to an unobserved variance."""
+    variances = [16**k for k in range(2, 7)]
+    defects = [Defect.of(model, Ensemble.of(sqrt(variance) * members)) for variance in variances]
+    yield AtMost([d.zeta for d in defects], [(2 * d.a + 1) * d.p_bar * model.epsilon for d in defects])
+    yield Slope(variances, [d.zeta for d in defects], 1, unlike={"one C for all ensembles": 0})
+
+
 @claim(
     "rem39.cross",
     equations=(51, 55),
@@ -110,8 +199,7 @@ def cross_covariances(model: BlockModel, members: Matrix, y: Matrix) -> Equal:
     M = blockwise(left_transform, model, before)
 
     def correlated() -> Equal:
-        # Beside a 1, a block of rounding errors has rank zero.
-        return Equal(rank(block_diagonal([eye(1), after - bdiag(after, model.states)])) > 1, True)
+        return Equal(rank_beside_one(after - bdiag(after, model.states)) > 0, True)
 
     return Equal(
         after,

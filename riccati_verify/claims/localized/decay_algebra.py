@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from riccati_strategies import Draw, draw_block_matrix, family
-from riccati_strategies.blocks import ALPHAS, COUPLINGS, decay_matrix
-from riccati_verify.arithmetic import Matrix, Scalar, zeta
-from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, Evidence, Restatement, claim
+from riccati_verify.arithmetic import Matrix, Scalar, number, zeta
+from riccati_verify.claims.localized.block_cases import Sizes, chains, decaying_factors, scalar_blocks
+from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, Restatement, claim, require
 from riccati_verify.theory.blocks import (
     block_norms,
     decay_norm,
@@ -20,27 +19,11 @@ from riccati_verify.theory.blocks import (
     product_constant,
 )
 
-Sizes = tuple[int, ...]
-
-
-@family
-def decaying_factors(draw: Draw, *, max_J: int = 8, max_block: int = 3) -> dict[str, Any]:
-    """M1 and M2 with rectangular blocks of the sizes `rows` × `inner` and `inner` × `columns`."""
-    J, alpha, largest = draw.dimension(1, max_J), draw.choice(ALPHAS), draw.size(1, max_block)
-    rows, inner, columns = (tuple(draw.size(1, largest) for _ in range(J)) for _ in range(3))
-    form = draw.choice(COUPLINGS)
-    draw.note(f"{form} blocks")
-    draw.note("unequal blocks", len({*rows, *inner}) > 1)
-    draw.note("J = 1", J == 1)
-    limits = decay_matrix(alpha if draw.sometimes() else draw.choice([alpha, 0, 2 * alpha]), J)
-    M1, M2 = (draw_block_matrix(draw, *sizes, limits, form) for sizes in [(rows, inner), (inner, columns)])
-    return {"M1": M1, "M2": M2, "alpha": alpha, "rows": rows, "inner": inner, "columns": columns}
-
 
 def extremal(alpha: int, J: int) -> dict[str, Any]:
     """Both factors are (1 + |j - k|)^-α, which dominates every matrix of norm 1 block by block."""
     M = [[Fraction(1, (1 + abs(j - k)) ** alpha) for k in range(J)] for j in range(J)]
-    return {"M1": M, "M2": M, "alpha": float(alpha), "rows": (1,) * J, "inner": (1,) * J, "columns": (1,) * J}
+    return scalar_blocks(M, alpha=float(alpha))
 
 
 @claim(
@@ -52,18 +35,51 @@ def extremal(alpha: int, J: int) -> dict[str, Any]:
     attained=[extremal(2, 5), extremal(3, 14)],
     stacked=True,
 )
-def product(M1: Matrix, M2: Matrix, alpha: Scalar, rows: Sizes, inner: Sizes, columns: Sizes) -> Iterator[Evidence]:
-    """In the decay norm, |M1 M2| ≤ c_J |M1| |M2|, and the sharp constant c_J is at most 2^α Z_α for all J."""
+def product(M1: Matrix, M2: Matrix, alpha: Scalar, rows: Sizes, inner: Sizes, columns: Sizes) -> AtMost:
+    """In the decay norm, |M1 M2| ≤ c_J |M1| |M2|. The least constant c_J for J blocks is the decay norm of M²,
+    where M_jk = (1 + |j - k|)^-α."""
     j, i, k = map(partition, (rows, inner, columns))
     factors, Z = decay_norm(M1, alpha, j, i) * decay_norm(M2, alpha, i, k), kernel_normalizer(alpha)
-    c_J = product_constant(alpha, len(rows))
-    yield AtMost(
+    return AtMost(
         decay_norm(M1 @ M2, alpha, j, k),
-        c_J * factors,
+        product_constant(alpha, len(rows)) * factors,
         trivial=factors == 0,
         unlike={"C_α = 1": lambda: factors, "C_α = Z_α": lambda: Z * factors, "C_α = 2 Z_α": lambda: 2 * Z * factors},
     )
-    yield AtMost(c_J, 2**alpha * Z, label="c_J is bounded in J", ranked=False)
+
+
+@claim(
+    "lem37.uniform_J",
+    equations=(86, 173),
+    kind="bound",
+    constant="ours",
+    cases=chains(),
+    pinned=[{"alpha": 3.0, "J": 14}, {"alpha": 2.0, "J": 1}, {"alpha": 1.125, "J": 1024}, {"alpha": 3.0, "J": 1024}],
+    stacked=True,
+)
+def bounded_in_J(alpha: Scalar, J: int) -> AtMost:
+    """c_J ≤ 2^α Z_α for every J. So (173) holds with half the constant 2^(α+1) Z_α that its proof gives."""
+    Z = kernel_normalizer(alpha)
+    return AtMost(product_constant(alpha, J), 2**alpha * Z, unlike={"C_α = 2 Z_α for every α": lambda: 2 * Z})
+
+
+@claim(
+    "lem37.sharp",
+    equations=(173,),
+    kind="bound",
+    constant="ours",
+    cases=chains(),
+    pinned=[{"J": 2}, {"J": 20}, {"J": 1024}],
+)
+def sharp_at_two(J: int) -> Iterator[AtMost]:
+    """At α = 2 the sharp constant in (173) is 2 Z_2 = 4.58, where the proof gives 18.3: c_J is at most 2 Z_2,
+    and less than 16/(J - 1) below it."""
+    require(J > 1, "J = 1")
+    alpha = number(2)
+    c_J, Z = product_constant(alpha, J), kernel_normalizer(alpha)
+    close = c_J + number(16) / (J - 1)
+    yield AtMost(c_J, 2 * Z, label="from above", unlike={"C_2 = 4": 4})
+    yield AtMost(2 * Z, close, label="from below", unlike={"the proof's constant is sharp": AtMost(8 * Z, close)})
 
 
 @claim(
@@ -102,6 +118,6 @@ def transpose(M1: Matrix, alpha: Scalar, rows: Sizes, inner: Sizes) -> Equal:
 normalized = Restatement(
     "eq202.normalized",
     "C_α times the decay norm is submultiplicative. In that norm the identity has norm C_α, not 1.",
-    of=("lem37.product",),
+    of=("lem37.product", "lem37.uniform_J"),
     equations=(202,),
 )

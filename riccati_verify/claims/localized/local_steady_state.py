@@ -1,10 +1,14 @@
 """Proposition 58: the steady states of the uncoupled blocks."""
 
-from riccati_verify.arithmetic import block_diagonal, characteristic_polynomial
-from riccati_verify.claims.localized.reference_flow import coupled_pairs
+from collections.abc import Iterator
+from itertools import product
+
+from riccati_verify.arithmetic import block_diagonal, characteristic_polynomial, rank
+from riccati_verify.claims.localized.block_cases import coupled_pairs
 from riccati_verify.evidence import Equal, claim
+from riccati_verify.theory.coupled import uncoupled_steady_state
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.riccati import closed_loop
+from riccati_verify.theory.riccati import closed_loop, riccati
 from riccati_verify.theory.steady import steady_state
 
 
@@ -12,7 +16,7 @@ from riccati_verify.theory.steady import steady_state
 def closed_loop_spectrum(model: BlockModel) -> Equal:
     """The eigenvalues of the steady closed loop B_∞^0 are the stable eigenvalues of the blocks A_j and the
     reciprocals of the unstable ones. So it is stable, at the rate of the slowest block."""
-    B = closed_loop(model.uncoupled, block_diagonal(map(steady_state, model.blocks)))
+    B = closed_loop(model.uncoupled, uncoupled_steady_state(model))
 
     def with_power(n: int) -> list[object]:
         return characteristic_polynomial(block_diagonal(M for b in model.blocks for M in (b.unstable.A**n, b.stable.A)))
@@ -20,3 +24,16 @@ def closed_loop_spectrum(model: BlockModel) -> Equal:
     return Equal(
         characteristic_polynomial(B), with_power(-1), terms=1, unlike={"squared reciprocals": lambda: with_power(-2)}
     )
+
+
+@claim("prop58.unique", kind="necessity", cases=coupled_pairs(max_J=3, max_t=0))
+def other_fixed_points(model: BlockModel) -> Iterator[Equal]:
+    """The fixed point is unique within the covariance class only. Setting any blocks of P_∞^0 to zero gives 2^J
+    fixed points of Φ_D, and P_∞^0 alone among them is positive definite on every unstable subspace."""
+    steady = [steady_state(system) for system in model.blocks]
+    for kept in product([1, 0], repeat=model.J):
+        blocks = [keep * P_j for keep, P_j in zip(kept, steady, strict=True)]
+        P = block_diagonal(blocks)
+        yield Equal(P, riccati(model.uncoupled, P), unlike={"unique among all covariances": block_diagonal(steady)})
+    ranks = [rank(system.unstable_block(P_j)) for system, P_j in zip(model.blocks, steady, strict=True)]
+    yield Equal(ranks, [system.r_u for system in model.blocks], label="in the class")

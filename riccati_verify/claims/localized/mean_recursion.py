@@ -5,11 +5,13 @@ from functools import partial
 
 from riccati_strategies import localized_runs
 from riccati_verify.arithmetic import Matrix, block, block_diagonal, eye, ordered_product, total
+from riccati_verify.claims.localized.block_cases import LONG_RUN
 from riccati_verify.evidence import HIGH_PRECISION, Equal, claim
 from riccati_verify.theory.blocks import bdiag, partition
 from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast
 from riccati_verify.theory.kalman import Gaussian, kalman_filter
-from riccati_verify.theory.localized import BlockModel, blockwise, localized_analysis, localized_filter, localized_gain
+from riccati_verify.theory.localized import BlockModel, blockwise, localized_filter, localized_gain
+from riccati_verify.theory.localized_flow import local_gain, localized_trajectory
 from riccati_verify.theory.riccati import gain, innovation_covariance, iterate, trajectory
 
 Data = tuple[Matrix, ...]
@@ -42,19 +44,17 @@ def white_innovations(model: BlockModel, P: Matrix, t: int) -> Equal:
 @claim(
     "prop56.split",
     equations=(99, 234, 235),
-    cases=localized_runs(min_t=1, max_t=1, min_J=2, max_J=2, max_N=4),
+    cases=localized_runs(min_t=1, max_t=1, min_J=2, max_J=2, max_d_y=1),
+    pinned=[LONG_RUN],
     arithmetics=HIGH_PRECISION,
 )
-def gain_error_split(model: BlockModel, members: Matrix, P: Matrix, observations: Data, t: int) -> Equal:
+def gain_error_split(model: BlockModel, members: Matrix, P: Matrix, t: int) -> Equal:
     """From a block-diagonal P_0 the marginal gain is the reference gain K_t^0, and the gain error of Algorithm 2 is
     the sampling part K~_t - K_t^marg plus the localization part (K_t^(N,loc) - K~_t) + (K_t^marg - K_t)."""
-    P0, first = bdiag(P, model.states), Ensemble.of(members)
-    forecast = first
-    for y in observations[:t]:
-        forecast = ensemble_forecast(model, localized_analysis(model, forecast, y))
-    K_N, K = localized_gain(model, forecast), gain(model, iterate(model, P0, t))
+    P0, sampled = bdiag(P, model.states), Ensemble.of(members).covariance
+    K_N, K = local_gain(model, localized_trajectory(model, sampled, t)[-1]), gain(model, iterate(model, P0, t))
     marginal, auxiliary = (
-        blockwise(gain, model, blockwise(partial(iterate, t=t), model, start)) for start in (P0, first.covariance)
+        blockwise(gain, model, blockwise(partial(iterate, t=t), model, start)) for start in (P0, sampled)
     )
     reference = gain(model, iterate(model.uncoupled, P0, t))
     sampling = auxiliary - marginal
@@ -70,6 +70,7 @@ def gain_error_split(model: BlockModel, members: Matrix, P: Matrix, observations
     "thm14.recursion",
     equations=(101, 102, 103),
     cases=localized_runs(max_t=1, max_J=2, max_N=3),
+    pinned=[LONG_RUN],
     arithmetics=HIGH_PRECISION,
 )
 def error_recursion(model: BlockModel, members: Matrix, m: Matrix, P: Matrix, observations: Data) -> Iterator[Equal]:

@@ -5,8 +5,9 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from riccati_strategies import Draw, draw_block_model, draw_covariance, draw_system, draw_time, family
+from riccati_strategies import Draw, draw_covariance, draw_system, draw_time, family
 from riccati_verify.arithmetic import Matrix, maximum, norm, solve, total
+from riccati_verify.claims.localized.block_cases import coupled_pairs
 from riccati_verify.evidence import HIGH_PRECISION, Equal, claim
 from riccati_verify.theory.blocks import bdiag, diagonal_blocks, loc_norm
 from riccati_verify.theory.localized import BlockModel, blockwise
@@ -21,14 +22,6 @@ from riccati_verify.theory.riccati import (
     riccati,
 )
 from riccati_verify.theory.system import System
-
-
-@family
-def coupled_pairs(draw: Draw, /, *, min_t: int = 0, max_t: int = 4, **options: Any) -> dict[str, Any]:
-    """A `model`, two full covariances `P` and `Q` of any rank, and `t`."""
-    model = draw_block_model(draw, **options)
-    P, Q = (draw_covariance(draw, model.d) for _ in range(2))
-    return {"model": model, "P": P, "Q": Q, "t": draw_time(draw, min_t, max_t)}
 
 
 @family
