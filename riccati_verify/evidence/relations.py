@@ -156,7 +156,7 @@ def points(values: Any) -> Array:
     if isinstance(values, list | tuple):
         arrays = [points(value) for value in values]
         shape = np.broadcast_shapes(current().batch, *{array.shape for array in arrays})
-        return np.array([np.broadcast_to(array, shape) for array in arrays])
+        return np.stack([np.broadcast_to(array, shape) for array in arrays]) if arrays else np.empty(0)
     if current().exact:
         return np.asarray(np.frompyfunc(_exact, 1, 1)(np.asarray(values, object)), object)
     return np.asarray(number(values))
