@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from mpmath import mp
+from mpmath.libmp import from_man_exp
 from numpy.typing import ArrayLike
 
 from riccati_verify.arithmetic.interface import Arithmetic, Array, Matrix, Scalar, current
@@ -93,6 +94,15 @@ class FloatMatrix(ArrayMatrix):
 class MpMatrix(ArrayMatrix):
     __slots__ = ()
 
+    def __matmul__(self, other: Matrix) -> Self:
+        """In integers, rounded once at the end: several times faster than rounding each term."""
+        left, right = (_as_integers(M.data) if self.shape[1] > 1 else None for M in (self, other))
+        if left is None or right is None:
+            return type(self)(_to_mpf(self.data @ other.data))
+        product, exponent, bits = left[0] @ right[0], left[1] + right[1], mp.prec
+        rounded = (mp.make_mpf(from_man_exp(mantissa, exponent, bits, "n")) for mantissa in product.flat)
+        return type(self)(np.fromiter(rounded, object).reshape(product.shape))
+
     def solve(self, right: Matrix) -> Self:
         if self.shape == (0, 0):
             return self @ right
@@ -121,6 +131,16 @@ class MpMatrix(ArrayMatrix):
         results = [factorize(mp.matrix(M.tolist())) for M in self.data.reshape(-1, *self.shape)]
         stacks = [np.array([M.tolist() for M in parts], object) for parts in zip(*results, strict=True)]
         return [stack.reshape(self.data.shape[:-2] + stack.shape[1:]) for stack in stacks]
+
+
+def _as_integers(entries: Array) -> tuple[Array, int] | None:
+    """Integers and one exponent of two for them all, unless an entry is infinite or NaN."""
+    parts = [x._mpf_ for x in entries.flat]
+    if any(exponent and not mantissa for _, mantissa, exponent, _ in parts):
+        return None
+    least = min((exponent for _, mantissa, exponent, _ in parts if mantissa), default=0)
+    integers = (m and (-m if negative else m) << exponent - least for negative, m, exponent, _ in parts)
+    return np.fromiter(integers, object).reshape(entries.shape), least
 
 
 @dataclass(frozen=True)

@@ -147,10 +147,12 @@ def judge_in_mpmath(readings: Iterable[Reading]) -> Marks:
 
 def _settle(marks: Marks, coarse: Reading, fine: Reading) -> Marks:
     p, gap = coarse.arithmetic.bits, abs(fine.gap)
-    stays = (abs(fine.gap - coarse.gap) < gap / 2**20).astype(bool)
+    # Terms that swamp both precisions would cancel to the same wrong answer twice.
+    resolved = (fine.terms <= np.maximum(abs(fine.left) + abs(fine.right), 1) * mp.ldexp(1, p // 2)).astype(bool)
+    stays = resolved & (abs(fine.gap - coarse.gap) < gap / 2**20).astype(bool)
     # The coarse gap is a yardstick only if it is small: a huge one may hide a real gap behind it.
     yardstick = np.maximum(fine.size, np.minimum(abs(coarse.gap), mp.ldexp(1, -p // 2)))
-    tie = ~stays & (gap <= yardstick * mp.ldexp(1, -3 * p // 4)).astype(bool) & (gap < mp.inf).astype(bool)
+    tie = resolved & ~stays & ((gap <= yardstick * mp.ldexp(1, -3 * p // 4)) & (gap < mp.inf)).astype(bool)
     violated = stays & (fine.equality | (fine.gap > 0).astype(bool))
     verdicts = np.where(violated, Verdict.VIOLATED, np.where(stays | tie, Verdict.HOLDS, Verdict.UNRESOLVED))
     attained = tie & fine.ranked & (gap * 2**20 < fine.right).astype(bool)

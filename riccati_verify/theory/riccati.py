@@ -56,7 +56,9 @@ def iterate(system: System, P: Matrix, t: int) -> Matrix:
 
 def closed_loops(system: System, P: Matrix, t: int) -> Iterator[Matrix]:
     """The t factors B(P), B(Φ(P)), ..., B(Φ^(t-1)(P))."""
-    return (closed_loop(system, P_s) for P_s in islice(flow(system, P), t))
+    for _ in range(t):
+        yield (B := closed_loop(system, P))
+        P = (B @ P @ system.A.T).symmetrized()  # Φ(P), without solving for the gain again
 
 
 def propagator(system: System, P: Matrix, t: int) -> Matrix:
