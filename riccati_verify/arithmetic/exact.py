@@ -73,6 +73,8 @@ def _identity(arithmetic: Exact, size: int) -> Matrix:
 
 
 def _ratio(value: Any) -> tuple[int, int]:
+    if isinstance(value, fmpq):
+        return int(value.p), int(value.q)
     return (int(value), 1) if isinstance(value, np.integer) else value.as_integer_ratio()
 
 

@@ -1,8 +1,10 @@
 """The steady forecast covariance with process noise Q, which the paper's model does not have."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from riccati_verify.arithmetic import Matrix, current, solve
+from riccati_verify.arithmetic import Matrix, current, eye, solve
 from riccati_verify.theory.riccati import closed_loop, innovation_covariance, riccati
 from riccati_verify.theory.system import System
 
@@ -14,21 +16,39 @@ def residual(system: System, Q: Matrix, P: Matrix) -> Matrix:
     return (riccati(system, P) + Q - P).symmetrized()
 
 
+class Leap(NamedTuple):
+    """Some steps of P ↦ Φ(P) + Q, seen from a start: they send start + X to start + Δ + B X (I + G X)^-1 B'.
+
+    B is the closed-loop product along the way. No growing power is formed, however many the steps.
+    """
+
+    B: Matrix
+    G: Matrix
+    Delta: Matrix
+
+    @classmethod
+    def one_step(cls, system: System, Q: Matrix, start: Matrix) -> "Leap":
+        G = System(system.A, system.H, innovation_covariance(system, start)).G
+        return cls(closed_loop(system, start), G, residual(system, Q, start))
+
+    def then(self, later: "Leap") -> "Leap":
+        """These steps, followed by others from the same start."""
+        W = eye(self.B.shape[0]) + self.Delta @ later.G
+        damped = solve(W, self.B)
+        G = self.G + self.B.T @ later.G @ damped
+        Delta = later.Delta + later.B @ solve(W, self.Delta) @ later.B.T
+        return Leap(later.B @ damped, G.symmetrized(), Delta.symmetrized())
+
+
 def steady_by_doubling(system: System, Q: Matrix, start: Matrix) -> Matrix:
     """The limit of P ↦ Φ(P) + Q from `start`, taking twice as many steps each round.
 
-    n steps send start + X to start + Δ + B X (I + G X)^-1 B', and composing that map with itself gives
-    the B, G and Δ of 2n steps. B is the closed-loop product, so it vanishes only on the stabilizing
-    branch; a positive definite start reaches that branch whenever it exists.
+    B vanishes only on the stabilizing branch; a positive definite start reaches that branch whenever it exists.
     """
-    B, Delta = closed_loop(system, start), residual(system, Q, start)
-    G = System(system.A, system.H, innovation_covariance(system, start)).G
+    leap = Leap.one_step(system, Q, start)
     negligible = current().number(2) ** -current().bits
     for _ in range(_MOST_DOUBLINGS):
-        if np.all(abs(B.entries) <= negligible):
-            return start + Delta
-        W = system.identity + Delta @ G
-        damped = solve(W, B)
-        B, G, Delta = B @ damped, G + B.T @ G @ damped, Delta + B @ solve(W, Delta) @ B.T
-        G, Delta = G.symmetrized(), Delta.symmetrized()
+        if np.all(abs(leap.B.entries) <= negligible):
+            return start + leap.Delta
+        leap = leap.then(leap)
     raise ArithmeticError("the closed loop does not contract")

@@ -28,13 +28,17 @@ class OrderedSchur(NamedTuple):
 
     @property
     def moduli(self) -> Array:
-        """|λ| along the diagonal of T. A 2×2 block [a b; c a] has |λ|² = a² - b c."""
-        products = np.pad(-np.diag(self.T, 1) * np.diag(self.T, -1), 1)
-        return np.asarray(np.hypot(np.diag(self.T), np.sqrt(products[:-1] + products[1:])))
+        return np.asarray(abs(schur_eigenvalues(self.T)))
 
     def unstable(self, system: System) -> System:
         """(A_u, H_u, R); `steady_state_on(matrix(U), unstable)` is then P∞."""
         return System(matrix(self.A_u), system.H @ matrix(self.U), system.R)
+
+
+def schur_eigenvalues(T: Array) -> Array:
+    """Along the diagonal of a real Schur form. A 2×2 block [a b; c a] has λ = a ± i √(-b c)."""
+    roots = np.pad(np.sqrt(-np.diag(T, 1) * np.diag(T, -1)), 1)
+    return np.asarray(np.diag(T) + 1j * (roots[1:] - roots[:-1]))
 
 
 def balancing_scale(M: Array) -> Array:
