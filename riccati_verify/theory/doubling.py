@@ -29,6 +29,11 @@ class Leap(NamedTuple):
     @classmethod
     def one_step(cls, system: System, Q: Matrix, start: Matrix) -> "Leap":
         G = System(system.A, system.H, innovation_covariance(system, start)).G
+    return start + limiting_increment(B, G, Delta)
+
+
+def limiting_increment(B: Matrix, G: Matrix, Delta: Matrix) -> Matrix:
+    """The limit of X ↦ Δ + B X (I + G X)^-1 B' from X = 0."""
         return cls(closed_loop(system, start), G, residual(system, Q, start))
 
     def then(self, later: "Leap") -> "Leap":
