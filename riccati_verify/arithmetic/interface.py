@@ -76,6 +76,10 @@ class Matrix(ABC):
         """Of a symmetric matrix, ascending along the last axis."""
         raise Irrational
 
+    def moduli(self) -> Array:
+        """The absolute eigenvalues of any square matrix, ascending along the last axis."""
+        raise Irrational
+
     def eigh(self) -> tuple[Array, Self]:
         """Ascending eigenvalues of a symmetric matrix, and its eigenvectors in columns."""
         raise Irrational

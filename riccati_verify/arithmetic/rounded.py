@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
 
+import flint
 import numpy as np
 from mpmath import mp
 from mpmath.libmp import from_man_exp
@@ -79,6 +80,9 @@ class FloatMatrix(ArrayMatrix):
     def eigenvalues(self) -> Array:
         return self.entries[..., 0] if self.shape == (1, 1) else np.linalg.eigvalsh(self.data)
 
+    def moduli(self) -> Array:
+        return np.sort(abs(np.linalg.eigvals(self.data)))
+
     def eigh(self) -> tuple[Array, Self]:
         values, vectors = np.linalg.eigh(self.data)
         return values, type(self)(vectors)
@@ -115,6 +119,9 @@ class MpMatrix(ArrayMatrix):
             return self.entries[..., 0]
         return self._each(lambda M: (mp.eigsy(M, eigvals_only=True),))[0][..., 0]
 
+    def moduli(self) -> Array:
+        return self._each(lambda M: (mp.matrix(_root_moduli(M)),))[0][..., 0]
+
     def eigh(self) -> tuple[Array, Self]:
         values, vectors = self._each(mp.eigsy)
         return values[..., 0], type(self)(vectors)
@@ -141,6 +148,13 @@ def _as_integers(entries: Array) -> tuple[Array, int] | None:
     least = min((exponent for _, mantissa, exponent, _ in parts if mantissa), default=0)
     integers = (m and (-m if negative else m) << exponent - least for negative, m, exponent, _ in parts)
     return np.fromiter(integers, object).reshape(entries.shape), least
+
+
+def _root_moduli(M: Any) -> list[Scalar]:
+    """From the exact characteristic polynomial, since mpmath's QR iteration can stall on a Jordan block."""
+    exact: Any = flint.fmpq_mat([[flint.fmpq(*x.as_integer_ratio()) for x in row] for row in M.tolist()])
+    with flint.ctx.workprec(mp.prec):
+        return sorted(mp.mpf(abs(root).mid()) for root, count in exact.charpoly().complex_roots() for _ in range(count))
 
 
 @dataclass(frozen=True)
