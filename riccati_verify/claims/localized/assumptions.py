@@ -1,6 +1,7 @@
 """Assumptions 7 and 8: the weakly coupled model, and why each of its conditions is there."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from riccati_strategies import (
@@ -12,9 +13,12 @@ from riccati_strategies import (
     family,
     localized_runs,
 )
-from riccati_verify.arithmetic import Matrix, block, block_diagonal, rank, total
-from riccati_verify.evidence import Equal, Restatement, claim
+from riccati_strategies import System as Given
+from riccati_verify.arithmetic import Array, Matrix, Scalar, block, block_diagonal, maximum, minimum, norm, rank, total
+from riccati_verify.claims.localized.block_cases import twins
+from riccati_verify.evidence import AtMost, Equal, Restatement, claim
 from riccati_verify.theory.blocks import bdiag, rank_beside_one
+from riccati_verify.theory.hyperbolicity import resolvent_bound
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import analysis, iterate
 from riccati_verify.theory.steady import steady_state
@@ -62,6 +66,50 @@ detectable = Restatement(
     of=("asm1.detectability",),
     equations=(37,),
 )
+
+
+@family
+def perturbations(draw: Draw) -> dict[str, Any]:
+    """A `model` whose coupling is to be scaled to a `fraction` of the certified size."""
+    model = draw_block_model(draw, min_J=2, max_block=draw.size(1, 3), coupling=draw.choice(["saturated", "positive"]))
+    draw.regimes.discard("ε = 0")
+    return {"model": replace(model, epsilon=1.0), "fraction": draw.pick([255 / 256, 15 / 16, 1 / 2])}
+
+
+@claim(
+    "asm8.coupled_hyperbolic",
+    equations=(36,),
+    kind="bound",
+    constant="ours",
+    cases=perturbations(),
+    pinned=[
+        {"model": twins(Given.of([[9 / 8, 8], [0, 9 / 8]], [[1, 0]], r_u=2), [[0, 0], [1 / 16, 0]]), "fraction": 1 / 2}
+    ],
+    attained=[{"model": twins(Given.of(17 / 16, 1), 3 / 32), "fraction": 1.0}],
+    stacked=True,
+)
+def stays_hyperbolic(model: BlockModel, fraction: Scalar) -> AtMost:
+    """While |E| is below the least of (1 - γ_s) / (κ C) and (1 - γ_u) / (γ_u κ C) over the blocks, no eigenvalue of
+    D + E reaches the unit circle: A is hyperbolic, and its unstable dimension is the sum of the r_(u,j)."""
+    r_s, uncoupled = sum(system.r_s for system in model.blocks), model.D.moduli()
+
+    def gaps(moduli: Array) -> list[Scalar]:
+        """From the circle to the nearest eigenvalue that should be outside it, and to the nearest one inside."""
+        return [moduli[..., r_s] - 1, 1 - moduli[..., r_s - 1]][: 1 + (r_s > 0)]
+
+    def no_crossing(size: Scalar) -> AtMost:
+        after = gaps((model.D + size / norm(model.E) * model.E).moduli())
+        closed = [was - now for was, now in zip(gaps(uncoupled), after, strict=True)]
+        return AtMost(closed, gaps(uncoupled), terms=1)
+
+    radius = 1 / maximum(map(resolvent_bound, model.blocks))
+    return replace(
+        no_crossing(fraction * radius),
+        unlike={
+            "every ε ≤ 1": lambda: no_crossing(norm(model.E)),
+            "the spectral gap for the radius": lambda: no_crossing(fraction * minimum(gaps(uncoupled))),
+        },
+    )
 
 
 @family
