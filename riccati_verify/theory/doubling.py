@@ -29,11 +29,6 @@ class Leap(NamedTuple):
     @classmethod
     def one_step(cls, system: System, Q: Matrix, start: Matrix) -> "Leap":
         G = System(system.A, system.H, innovation_covariance(system, start)).G
-    return start + limiting_increment(B, G, Delta)
-
-
-def limiting_increment(B: Matrix, G: Matrix, Delta: Matrix) -> Matrix:
-    """The limit of X ↦ Δ + B X (I + G X)^-1 B' from X = 0."""
         return cls(closed_loop(system, start), G, residual(system, Q, start))
 
     def then(self, later: "Leap") -> "Leap":
@@ -44,16 +39,19 @@ def limiting_increment(B: Matrix, G: Matrix, Delta: Matrix) -> Matrix:
         Delta = later.Delta + later.B @ solve(W, self.Delta) @ later.B.T
         return Leap(later.B @ damped, G.symmetrized(), Delta.symmetrized())
 
+    def limit(self) -> Matrix:
+        """The Δ of these steps repeated without end."""
+        leap, negligible = self, current().number(2) ** -current().bits
+        for _ in range(_MOST_DOUBLINGS):
+            if np.all(abs(leap.B.entries) <= negligible):
+                return leap.Delta
+            leap = leap.then(leap)
+        raise ArithmeticError("the closed loop does not contract")
+
 
 def steady_by_doubling(system: System, Q: Matrix, start: Matrix) -> Matrix:
     """The limit of P ↦ Φ(P) + Q from `start`, taking twice as many steps each round.
 
     B vanishes only on the stabilizing branch; a positive definite start reaches that branch whenever it exists.
     """
-    leap = Leap.one_step(system, Q, start)
-    negligible = current().number(2) ** -current().bits
-    for _ in range(_MOST_DOUBLINGS):
-        if np.all(abs(leap.B.entries) <= negligible):
-            return start + leap.Delta
-        leap = leap.then(leap)
-    raise ArithmeticError("the closed loop does not contract")
+    return start + Leap.one_step(system, Q, start).limit()
