@@ -39,6 +39,7 @@ from riccati_verify.arithmetic.linalg import (
 )
 from riccati_verify.arithmetic.rounded import Float64, Mpmath
 from riccati_verify.arithmetic.scalars import (
+    chi_square_distribution,
     chi_square_tail,
     elementwise,
     exp,
@@ -67,6 +68,7 @@ __all__ = [
     "block",
     "block_diagonal",
     "characteristic_polynomial",
+    "chi_square_distribution",
     "chi_square_tail",
     "current",
     "diagonal",

@@ -58,6 +58,9 @@ zeta = elementwise(special("zeta"), mp.zeta)
 chi_square_tail = elementwise(
     special("chdtrc"), lambda degrees, x: mp.gammainc(degrees / 2, x / 2, mp.inf, regularized=True)
 )
+chi_square_distribution = elementwise(
+    special("chdtr"), lambda degrees, x: mp.gammainc(degrees / 2, 0, x / 2, regularized=True)
+)
 
 
 def positive_part(x: Scalar) -> Scalar:
