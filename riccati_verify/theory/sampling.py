@@ -20,9 +20,9 @@ from riccati_verify.arithmetic import (
     sqrt,
     square_root,
     to_float64,
-    trace,
     using,
 )
+from riccati_verify.theory.ensemble import Ensemble
 from riccati_verify.theory.riccati import effective_rank
 
 # The paper leaves both universal constants open; docs/constants.md derives these values.
@@ -41,9 +41,20 @@ def relative_covariance_scale(r_eff: Scalar, N: Scalar, delta: Scalar, C_0: Scal
     return C_0 * (sqrt(x) + x)
 
 
+def sharp_covariance_scale(r_eff: Scalar, N: Scalar, delta: Scalar) -> Scalar:
+    """The bound on |P0^N - P0| / |P0| that Gordon's comparison gives, before it is rounded up to the form (18)."""
+    k = (sqrt(r_eff) + 1 / sqrt(2) + sqrt(2 * log(8 / delta))) / sqrt(N - 1)
+    return 2 * k + k**2
+
+
 def mean_scale(P0: Matrix, N: int, delta: Scalar) -> Scalar:
     """μ_N(δ), (19)."""
-    return sqrt(trace(P0) / N) + sqrt(2 * norm(P0) * log(4 / delta) / N)
+    return sqrt(norm(P0)) * relative_mean_scale(effective_rank(P0), N, delta)
+
+
+def relative_mean_scale(r_eff: Scalar, N: Scalar, delta: Scalar) -> Scalar:
+    """μ_N(δ) / √|P0|."""
+    return sqrt(r_eff / N) + sqrt(2 * log(4 / delta) / N)
 
 
 def size_threshold(r_eff: Scalar, r_u: Scalar, delta: Scalar, C_init: Scalar = C_INIT) -> Scalar:
@@ -61,6 +72,13 @@ def least_ensemble_size(P0: Matrix, r_u: int, delta: Scalar, C_init: float = C_I
 def retained_variance(r_u: Scalar, N: Scalar, delta: Scalar) -> Scalar:
     """The share of (P0)_uu that the sample keeps in (158)."""
     return positive_part(1 - (sqrt(r_u) + sqrt(2 * log(4 / delta))) / sqrt(N - 1)) ** 2
+
+
+def sample_moments(P0: Matrix, N: int, trials: int, rng: RandomState) -> tuple[Array, Array]:
+    """Stacks of mean errors and of sample covariances, from members drawn one by one as in (14)."""
+    with using(Float64()):
+        ensembles = Ensemble.of(matrix(_float_root(P0) @ rng.standard_normal((trials, P0.shape[0], N))))
+        return ensembles.mean.entries[..., 0], ensembles.covariance.entries
 
 
 def sample_mean_errors(P0: Matrix, N: int, trials: int, rng: RandomState) -> Array:
