@@ -68,6 +68,11 @@ def loc_norm(M: Matrix, rows: Partition, columns: Partition | None = None) -> Sc
     return maximum([norms.sum(axis=-1).max(axis=-1), norms.sum(axis=-2).max(axis=-1)])
 
 
+def largest_diagonal_block(M: Matrix, rows: Partition, columns: Partition | None = None) -> Scalar:
+    """The largest |M_jj|, as in (41) and (200)."""
+    return maximum(map(norm, diagonal_blocks(M, rows, columns)))
+
+
 def max_norm(x: Matrix, rows: Partition) -> Scalar:
     """The largest norm of a block of the vector x, as in (25)."""
     return block_norms(x, rows, [slice(0, x.shape[1])]).max(axis=(-2, -1))

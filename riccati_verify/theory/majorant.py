@@ -116,6 +116,18 @@ class Majorant:
         """z₋, which bounds y_t for all t."""
         return self.roots[0]
 
+    @property
+    def first_order(self) -> Scalar:
+        """2 a ψ e, the part of the exact filter's forcing that is linear in ε."""
+        return 2 * self.reference.a * self.reference.psi * self.e
+
+    def remainders(self, t: int) -> Array:
+        """y_1, ..., y_t of the exact filter from z0 = 0, less their parts that are linear in ε."""
+        y, squares = self.sequence(t), self.reference.betas(t) ** 2
+        quadratic, forcing = self.cw * y * self.n(y), self.c * self.reference.psi * self.e**2 + self.g1 * self.n(y)
+        steps = (squares[s:0:-1] * quadratic[:s] + squares[s - 1 :: -1] * forcing[:s] for s in range(1, t + 1))
+        return np.array([terms.sum(axis=0) for terms in steps])
+
     def analysis_error(self, z: Scalar) -> Scalar:
         """Bounds Ψ(P) - Ψ(P⁰) while |Z| ≤ z."""
         return self.reference.f**2 * self.n(z)

@@ -1,0 +1,77 @@
+"""Proposition 44: a forced local Riccati recursion stays near the free one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import riccati_strategies as given
+from riccati_strategies import Draw, draw_admissible, draw_system, draw_time, family
+from riccati_verify.arithmetic import Matrix, Scalar, maximum, norm, stack
+from riccati_verify.claims.localized.weak_coupling import Starts, draw_direction, scaled
+from riccati_verify.evidence import AtMost, claim
+from riccati_verify.theory.coupled import Deviation
+from riccati_verify.theory.majorant import Majorant, largest_start
+from riccati_verify.theory.reference import Centre, reference_constants
+from riccati_verify.theory.riccati import trajectory
+from riccati_verify.theory.system import SplitSystem
+
+
+@family
+def forced_blocks(draw: Draw) -> dict[str, Any]:
+    """One block, and the `directions` and relative `sizes` of Q_0 - P_0 and of ζ_0, ..., ζ_(t-1)."""
+    system, t, constant = draw_system(draw, max_d=3, min_gap=1 / 8), draw_time(draw, 1, 10), draw.sometimes()
+    draw.note("constant direction", constant)
+    count = 1 if constant else 3
+    directions = [draw_direction(draw, [system.d], 2.0) for _ in range(count)]
+    return {
+        "system": system,
+        "starts": (draw_admissible(draw, system),) if draw.sometimes() else (),
+        "directions": tuple(directions[s % count] for s in range(t + 1)),
+        "sizes": tuple(draw.pick([15 / 16, 1 / 2, 1 / 8, 1 / 64]) for _ in range(t + 1)),
+        "t": t,
+    }
+
+
+@claim(
+    "prop44.forced",
+    equations=(194, 195),
+    kind="bound",
+    constant="ours",
+    cases=forced_blocks(),
+    attained=[
+        {
+            "system": given.System.of(3 / 2, 1),
+            "starts": (),
+            "directions": ([[-1]],) * 7,
+            "sizes": (1 / 64, *[15 / 16] * 6),
+            "t": 6,
+        }
+    ],
+    stacked=True,
+)
+def forced(
+    system: SplitSystem, starts: Starts, directions: tuple[Matrix, ...], sizes: tuple[Scalar, ...], t: int
+) -> Iterator[AtMost]:
+    """For a small forcing, |Q_t - P_t| ≤ y_t, which weights the initial error by β_t² and each ζ_s by β_(t-1-s)²,
+    with a quadratic correction. For all t it is at most z₋ = O(|Q_0 - P_0| + sup |ζ_s|)."""
+    r = reference_constants([system], starts)
+    z0 = sizes[0] * largest_start(r)
+    zeta = (largest_start(r) - z0) * r.peak**2 / r.Lambda  # what the smallness condition leaves for the forcing
+    forcings = [size * zeta for size in sizes[1:]]
+    Z, *zetas = (scaled(M, norm(M), size) for M, size in zip(directions, [z0, *forcings], strict=True))
+    errors = []
+    for P, forcing in zip(trajectory(system, r.P0, t - 1), zetas, strict=True):
+        Z = system.A @ Deviation(Centre.at(system, P), Z).analysis @ system.A.T + forcing
+        errors.append(Z)
+    actual, majorant = norm(stack(errors)), Majorant.forced(r, maximum(forcings), z0)
+    yield AtMost(
+        actual,
+        majorant.sequence(t, forcings)[1:],
+        unlike={"no quadratic term": lambda: replace(majorant, c=0).sequence(t, forcings)[1:]},
+    )
+    yield AtMost(
+        actual,
+        majorant.level,
+        label="uniform in time",
+        unlike={"no 1 / (1 - ρ)": lambda: r.peak**2 * (z0 + majorant.g0)},
+    )
