@@ -5,18 +5,21 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
+from itertools import product
 
 import hypothesis
+import numpy as np
 from hypothesis import HealthCheck, Phase, Verbosity
 
-from riccati_strategies import Case, Family
+from riccati_strategies import Case, Family, Tape, TapeDraw
 from riccati_verify.arithmetic import Mpmath
 from riccati_verify.evidence import Claim
 from riccati_verify.evidence.judge import Judgement, Verdict
 from riccati_verify.evidence.records import ClaimRecord
 from riccati_verify.runner.findings import describe
-from riccati_verify.runner.inputs import bulk, fingerprint
+from riccati_verify.runner.inputs import bulk, dimension, fingerprint
 from riccati_verify.runner.profiles import Profile
+from riccati_verify.runner.reduction import Reduction
 from riccati_verify.runner.summary import conclude
 from riccati_verify.runner.tally import Tally
 from riccati_verify.runner.trial import Trial, search_arithmetic
@@ -24,6 +27,7 @@ from riccati_verify.runner.trial import Trial, search_arithmetic
 _ROUNDS = 8  # of `profile.cases` examples each, to make up for repeated, skipped and unresolved ones
 _LEAST_ROUND = 50
 _SHRINKING_SECONDS = 20
+_FRESH_DRAWS = 40  # in each dimension below that of a shrunk violation
 
 
 def derive_seed(*parts: object) -> int:
@@ -96,7 +100,7 @@ class _Enough(BaseException):
 class _Search:
     def __init__(self, tally: Tally, family: Family, seed: int) -> None:
         self.tally, self.strategy, self.seed = tally, family.strategy(), seed
-        self.arithmetic = search_arithmetic(tally.claim)
+        self.family, self.arithmetic = family, search_arithmetic(tally.claim)
         self.seen: dict[int, tuple[Verdict, float | None]] = {}
         self.violations: list[tuple[Trial, Judgement]] = []
         self.deadline = 0.0
@@ -109,7 +113,28 @@ class _Search:
         if profile.climb and not self.violations and self.tally.worst_searched >= 0:
             self._explore(profile.climb, _ROUNDS, None)
         if self.violations:
+            self._lower_dimension()
             self.tally.findings.append(describe(*min(self.violations, key=lambda pair: bulk(pair[0].case))))
+
+    def _lower_dimension(self) -> None:
+        """Hypothesis often cannot: a smaller shape reads the same bytes in other places. Fresh draws can."""
+        rng = np.random.default_rng(derive_seed(self.seed, self.tally.claim.id))
+
+        def build(tape: Tape, rng: np.random.Generator | None) -> tuple[Case, Tape]:
+            draw = TapeDraw(tape, rng)
+            return self.tally.claim.case(self.family.build(draw)), draw.played
+
+        def fails(case: Case) -> bool:
+            return self._visit(case)[0] == Verdict.VIOLATED
+
+        least = min(dimension(trial.case) for trial, _ in self.violations)
+        for size, _ in product(range(1, least), range(_FRESH_DRAWS)):
+            if time.process_time() > self.deadline:
+                return
+            case, tape = build(Tape(dimension=size), rng)
+            if dimension(case) < least and fails(case):
+                Reduction(tape, build, fails, rng).run(self.deadline - time.process_time())
+                return
 
     def _satisfied(self, needed: int) -> bool:
         """Enough cases are decided and each false variant is refuted, or else it is worth drawing more."""
