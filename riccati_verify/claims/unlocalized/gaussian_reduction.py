@@ -18,10 +18,10 @@ TWO_MEMBERS = {"Z": [[1], [2]], "N": 2, "seed": 0}
 
 
 @family
-def gaussian_laws(draw: Draw, max_d: int = 4, max_N: int = 8) -> dict[str, Any]:
+def gaussian_laws(draw: Draw, max_rank: int = 4, max_N: int = 8) -> dict[str, Any]:
     """A factor `Z` of P0 = Z Z' with full column rank, an ensemble size `N`, and a `seed`."""
-    d = draw.dimension(1, max_d)
-    Z = draw_factor(draw, d, draw.size(1, d))
+    d = draw.dimension(1, 4)
+    Z = draw_factor(draw, d, draw.size(1, min(d, max_rank)))
     return {"Z": Z, "N": draw.size(2, max_N), "seed": draw.seed()}
 
 
@@ -113,7 +113,7 @@ def _gaussian_mean(f: Callable[[Array], Any], size: int) -> Any:
     return pairs / 2 + (4 - size) * sum(map(f, axes))
 
 
-@claim("lem32.frobenius", equations=(15, 154), cases=gaussian_laws(max_d=3, max_N=3))
+@claim("lem32.frobenius", equations=(15, 154), cases=gaussian_laws(max_rank=3, max_N=3))
 def frobenius_error(Z: Matrix, N: int) -> Equal:
     """The squared Frobenius norm of P0^N - P0 has mean ((Tr P0)² + Tr P0²) / (N-1)."""
     P0, rank = Z @ Z.T, Z.shape[1]
