@@ -25,7 +25,8 @@ def modal_bias(block: System, link: Matrix, kernel: Matrix, P0: Matrix, times: S
 
 def symmetric_steady_bias(a: Scalar, E: Matrix) -> Matrix:
     """P∞ - P⁰∞ for A = a I + E and H = R = I. A symmetric A with no stable part has P∞ = A² - I."""
-    return E * (2 * a) + E @ E
+    bias: Matrix = 2 * a * E + E @ E
+    return bias
 
 
 def middle_row_bias(a: Scalar, links: Array) -> Scalar:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any
 
-import riccati_strategies as given
-from riccati_strategies import Draw, draw_admissible, draw_system, draw_time, family
+from riccati_strategies import Draw, draw_admissible, draw_class, draw_member, draw_system, draw_time, family
 from riccati_verify.arithmetic import Matrix, Scalar, maximum, norm, stack
+from riccati_verify.claims.localized.block_cases import DOUBLING
 from riccati_verify.claims.localized.weak_coupling import Starts, draw_direction, scaled
 from riccati_verify.evidence import AtMost, claim
 from riccati_verify.theory.coupled import Deviation
+from riccati_verify.theory.covariance_class import CovarianceClass
 from riccati_verify.theory.majorant import Majorant, largest_start
 from riccati_verify.theory.reference import Centre, reference_constants
-from riccati_verify.theory.riccati import trajectory
+from riccati_verify.theory.riccati import riccati, trajectory
 from riccati_verify.theory.system import SplitSystem
 
 
@@ -40,7 +42,7 @@ def forced_blocks(draw: Draw) -> dict[str, Any]:
     cases=forced_blocks(),
     attained=[
         {
-            "system": given.System.of(3 / 2, 1),
+            "system": DOUBLING,
             "starts": (),
             "directions": ([[-1]],) * 7,
             "sizes": (1 / 64, *[15 / 16] * 6),
@@ -74,4 +76,42 @@ def forced(
         majorant.level,
         label="uniform in time",
         unlike={"no 1 / (1 - ρ)": lambda: r.peak**2 * (z0 + majorant.g0)},
+    )
+
+
+@family
+def walks_in_a_class(draw: Draw) -> dict[str, Any]:
+    """A member P of the class C(p, p̄), and t + 1 more in Q. Any such sequence is a forced trajectory."""
+    system, t = draw_system(draw, max_d=3, skewed=False, min_gap=1 / 8), draw_time(draw, 1, 4)
+    p, p_bar = draw_class(draw)
+    P, *Q = (draw_member(draw, system, p, p_bar) for _ in range(t + 2))
+    return {"system": system, "p": p, "p_bar": p_bar, "P": P, "Q": tuple(Q), "t": t}
+
+
+@claim(
+    "prop44.in_class",
+    equations=(194, 195),
+    kind="bound",
+    constant="ours",
+    cases=walks_in_a_class(),
+    pinned=[{"system": DOUBLING, "p": 3.0, "p_bar": 4.0, "P": [[3]], "Q": ([[3]], [[4]], [[4]]), "t": 2}],
+)
+def forced_within_a_class(
+    system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, Q: tuple[Matrix, ...], t: int
+) -> AtMost:
+    """For a forcing of any size that keeps Q_t in a class, |Q_t - P_t| ≤ C ρ^t |Q_0 - P_0| + C Σ ρ^(t-1-s) |ζ_s|,
+    where C and ρ are the squares of the constants of (78) for that class."""
+    bounds = CovarianceClass.of(system, p, p_bar)
+    C, rho = bounds.loop_constant**2, bounds.steady.rate**2
+    forcings = [norm(after - riccati(system, before)) for before, after in pairwise(Q)]
+
+    def bound(step: Scalar) -> list[Scalar]:
+        sums = accumulate(forcings, lambda past, zeta: rho * past + step * zeta, initial=norm(Q[0] - P))
+        return [C * value for value in sums][1:]
+
+    return AtMost(
+        norm(stack(Q) - stack(trajectory(system, P, t)))[1:],
+        bound(1),
+        terms=Q,
+        unlike={"exponent t - s": lambda: bound(rho)},
     )

@@ -73,7 +73,8 @@ MIXED_CHAIN = chain(3, 2.0, NON_NORMAL, [[0, 1], [-1, 0]])
 
 def scaled(direction: Matrix, length: Scalar, size: Scalar) -> Matrix:
     """The multiple of `direction` whose norm is `size`, where `length` is its own norm; zero stays zero."""
-    return direction / where(length > 0, length, 1) * size
+    multiple: Matrix = direction * (size / where(length > 0, length, 1))
+    return multiple
 
 
 def at_time_zero(t: int) -> Array:
