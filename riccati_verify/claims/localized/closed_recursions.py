@@ -2,15 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
+from typing import Any
 
-from riccati_strategies import localized_runs
-from riccati_verify.arithmetic import Matrix
-from riccati_verify.evidence import HIGH_PRECISION, Equal, Evidence, claim
-from riccati_verify.theory.blocks import bdiag
+import numpy as np
+from numpy.random import RandomState
+
+from riccati_strategies import Draw, family, localized_runs
+from riccati_verify.arithmetic import Matrix, block_diagonal, chi_square_tail, eye, matrix, square_root
+from riccati_verify.claims.localized.ensemble_cases import chain, rounded, simulated
+from riccati_verify.evidence import HIGH_PRECISION, Equal, Evidence, Rarely, claim
+from riccati_verify.theory.blocks import bdiag, partition
 from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, literal_analysis
-from riccati_verify.theory.localized import BlockModel, localized_analysis, localized_gain
-from riccati_verify.theory.localized_flow import local_analysis, local_gain, localized_trajectory
-from riccati_verify.theory.riccati import analysis
+from riccati_verify.theory.kalman import Gaussian, kalman_filter
+from riccati_verify.theory.localized import BlockModel, localized_analysis, localized_filter, localized_gain
+from riccati_verify.theory.localized_flow import (
+    MeanError,
+    local_analysis,
+    local_gain,
+    localized_trajectory,
+    mean_errors,
+)
+from riccati_verify.theory.riccati import analysis, gain, iterate
+
+TRIALS = 2000
 
 
 @claim(
@@ -36,3 +51,80 @@ def closed_covariance(model: BlockModel, members: Matrix, observations: Sequence
             "cross blocks removed": lambda: analysis(model, bdiag(P, model.states)),
         },
     )
+
+
+def _sources(model: BlockModel, P: Matrix, N: int, t: int) -> Matrix:
+    """The joint covariance of the truth u_0, the initial sample mean, and the noises η_0, ..., η_t."""
+    return block_diagonal([P, P / N, *[model.R] * (t + 1)])
+
+
+def _twin_errors(model: BlockModel, members: Matrix, P: Matrix, t: int, draws: Matrix) -> list[Matrix]:
+    """Algorithm 2's forecast and analysis means less the Kalman filter's at time t, for each column of sources."""
+    u, mean, *noises = (draws[rows, :] for rows in partition([model.d, model.d, *[model.d_y] * (t + 1)]))
+    data = [model.H @ model.A**s @ u + noise for s, noise in enumerate(noises)]
+    *_, ensembles = localized_filter(model, Ensemble(mean, Ensemble.of(members).anomalies), data)
+    *_, exact = kalman_filter(model, Gaussian(0 * u, P), data)
+    return [ours.mean - theirs.mean for ours, theirs in zip(ensembles, exact, strict=True)]
+
+
+def _predicted(model: BlockModel, members: Matrix, P: Matrix, N: int, t: int) -> MeanError:
+    return next(islice(mean_errors(model, Ensemble.of(members).covariance, P, P / N), t, None))
+
+
+@claim(
+    "thm14.gaussian",
+    equations=(97, 101, 102),
+    cases=localized_runs(max_t=1, max_N=3, max_J=2, max_d_y=1),
+    pinned=[{"model": chain(2), "members": [[1, 0, -2], [0, 2, 1]], "P": np.eye(2), "t": 3}],
+    arithmetics=HIGH_PRECISION,
+)
+def closed_mean_error(model: BlockModel, members: Matrix, P: Matrix, t: int) -> Equal:
+    """Given the anomalies, the mean error is linear in Gaussian sources. Its covariance starts at P_0 / N, becomes
+    (I - K^N H) Σ (I - K^N H)' + Γ S_t Γ' in the analysis, with Γ = K^N - K_t, and A Σ A' in the forecast."""
+    N = members.shape[1]
+    sources, predicted = _sources(model, P, N, t), _predicted(model, members, P, N, t)
+
+    def noise_alone() -> list[Matrix]:
+        P_t, P_N = iterate(model, P, t), localized_trajectory(model, Ensemble.of(members).covariance, t)[-1]
+        seen = (local_gain(model, P_N) - gain(model, P_t)) @ model.H
+        return [predicted.forecast, predicted.analysis - seen @ P_t @ seen.T]
+
+    return Equal(
+        [L @ sources @ L.T for L in _twin_errors(model, members, P, t, eye(sources.shape[0]))],
+        list(predicted),
+        terms=sources,
+        unlike={"R for S_t": noise_alone},
+    )
+
+
+@family
+def twin_experiments(draw: Draw) -> dict[str, Any]:
+    case = localized_runs(max_t=4, max_J=3).builder(draw)
+    return {**case, "P": case["P"] + np.eye(case["model"].d), "seed": draw.seed()}
+
+
+@claim(
+    "thm14.monte_carlo",
+    equations=(97, 101, 102),
+    kind="probability",
+    cases=twin_experiments(),
+    pinned=[{"model": chain(1), "members": [[1, 0]], "P": [[1 / 2]], "t": 1, "seed": 0}],
+)
+def simulated_mean_error(model: BlockModel, members: Matrix, P: Matrix, t: int, seed: int) -> Iterator[Rarely]:
+    """In twin experiments, the analysis mean error along its main axis has the Gaussian law that this recursion
+    predicts: it is neither longer nor shorter than 3/2 standard deviations more often than it should be."""
+    N, beyond = members.shape[1], chi_square_tail(1, 9 / 4)
+    with simulated(model) as coupled:
+        members, P = rounded(members), rounded(P)
+        root = square_root(_sources(coupled, P, N, t))
+        draws = root @ matrix(RandomState(seed).standard_normal((root.shape[0], TRIALS)))
+        errors = _twin_errors(coupled, members, P, t, draws)[1]
+
+    def long(N: int) -> Any:
+        with simulated(model) as coupled:
+            variances, axes = _predicted(coupled, members, P, N, t).analysis.eigh()
+        return (axes.T @ errors).entries[-1] ** 2 > 9 / 4 * variances[-1]
+
+    happened = long(N)
+    yield Rarely(happened, beyond, label="long")
+    yield Rarely(~happened, 1 - beyond, label="short", unlike={"P_0 / (N - 1) at the start": lambda: ~long(N - 1)})

@@ -1,0 +1,169 @@
+"""The bias of the localized ensemble: of order ε² at first, and of order ε, for every N, after about 1/ε steps."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from numpy.random import RandomState
+
+from riccati_strategies import Draw, family
+from riccati_verify.arithmetic import Scalar, block, block_diagonal, entry, eye, matrix, number, rank, sqrt
+from riccati_verify.claims.localized.ensemble_cases import SKEWED, chain
+from riccati_verify.evidence import HIGH_PRECISION, AtMost, Correction, Equal, Slope, claim
+from riccati_verify.theory.blocks import loc_norm
+from riccati_verify.theory.comparison import Comparison
+from riccati_verify.theory.localized import BlockModel
+from riccati_verify.theory.localized_flow import local_gain, localized_flow, localized_trajectory, mean_errors
+from riccati_verify.theory.riccati import gain, riccati
+from riccati_verify.theory.sampling import sample_covariances
+from riccati_verify.theory.system import SplitSystem
+from riccati_verify.theory.two_blocks import TwoBlocks, from_modes
+
+INVERSE_COUPLINGS = (16, 64, 256, 1024)
+GROWTHS = [{"a": a} for a in (9 / 8, 3 / 2, 3.0)]
+
+
+@family
+def block_pairs(draw: Draw) -> dict[str, Any]:
+    """The parameters of `TwoBlocks`, a start, and a number of `steps` on either side of 1/e."""
+    return {
+        "a": draw.pick([3 / 2, 2, 9 / 8, 5 / 4, 3, 7 / 4]),
+        "e": draw.pick([1 / 16, 1 / 32, 3 / 32, 3 / 128, 1 / 64, 1 / 1024]),
+        "f": draw.pick([0, 1 / 128, -1 / 128, 1 / 256]),
+        "p": draw.pick([1, 1 / 4, 3, 16]),
+        "correlation": draw.pick([0, 1 / 2, -3 / 4, 1]),
+        "steps": draw.choice([0, 1, 2, 7, 40, 1000]),
+    }
+
+
+@claim("thm11.two_blocks", equations=(61,), cases=block_pairs(), arithmetics=HIGH_PRECISION)
+def two_blocks(a: Scalar, e: Scalar, p: Scalar, correlation: Scalar, steps: int) -> Iterator[Equal]:
+    """For A = [[a, e], [e, a]] and H = R = I both filters have closed forms. The exact variances tend to
+    a² + e² - 1 and the ensemble's to (a + e)² - 1: the bias is exactly 2 a e."""
+    pair = TwoBlocks(a, e)
+    yield Equal(pair.exact(p, 0), p * eye(2), label="exact start")
+    yield Equal(pair.localized(p, correlation, 0), p * from_modes(1 + correlation, 1 - correlation), label="start")
+    for P, following in [(pair.exact(p, steps), pair.exact(p, steps + 1)), (pair.exact_limit,) * 2]:
+        yield Equal(riccati(pair.model, P), following, label="exact step")
+    for P, following in [[pair.localized(p, correlation, steps + s) for s in (0, 1)], [pair.localized_limit] * 2]:
+        yield Equal(localized_trajectory(pair.model, P, 1)[1], following, label="localized step")
+    bias = entry(pair.localized_limit - pair.exact_limit)
+    yield Equal(bias, 2 * a * e, terms=a**2, label="bias", unlike={"e²": e**2, "a e": a * e})
+
+
+@claim("thm11.bias", equations=(61,), kind="rate", pinned=GROWTHS)
+def both_regimes(a: Scalar) -> Iterator[Slope]:
+    """On two blocks with coupling e, the bias of an infinite ensemble is of order e at t = 20/e. A short run
+    misleads: at t = 8 it is of order e²."""
+    couplings, p = [number(1) / (16 * n) for n in INVERSE_COUPLINGS], a**2 - 1
+
+    def bias(e: Scalar, t: int) -> Scalar:
+        return entry(TwoBlocks(a, e).localized(p, 0, t) - TwoBlocks(a, e).exact(p, t))
+
+    late = [bias(e, int(20 / e)) for e in couplings]
+    yield Slope(couplings, late, 1, label="t = 20/e", unlike={"order ε² at all times": 2})
+    yield Slope(couplings, [bias(e, 8) for e in couplings], 2, label="t = 8", unlike={"order ε from the start": 1})
+
+
+@claim(
+    "thm11.bias_early",
+    equations=(61,),
+    kind="rate",
+    pinned=[
+        {"model": model, "t": t} for model, t in [(chain(2), 3), (chain(3, SKEWED), 12), (chain(16, alpha=1.5), 40)]
+    ],
+)
+def early_bias(model: BlockModel, t: int) -> Slope:
+    """On chains of scalar and of non-normal blocks, too, the error (61) of an infinite ensemble is of order ε² at
+    any fixed time."""
+    couplings = [number(1) / (4 * n) for n in INVERSE_COUPLINGS]
+    runs = (Comparison(model.with_epsilon(epsilon), model.identity, model.identity, t) for epsilon in couplings)
+    return Slope(couplings, [run.covariance_error[-1] for run in runs], 2, unlike={"order ε from the start": 1})
+
+
+@claim(
+    "thm11.bias_any_N",
+    equations=(61,),
+    kind="bound",
+    constant="ours",
+    pinned=[
+        {"model": chain(J, epsilon=epsilon), "N": N, "wait": wait, "seed": 0}
+        for J, epsilon, N, wait in [
+            (2, 1.0, 3, 5),
+            (2, 1.0, 10**9, 5),
+            (3, 1 / 4, 3, 20),
+            (4, 1 / 4, 20, 20),
+            (8, 1 / 2, 2000, 20),
+            (8, 1 / 4, 10**9, 20),
+        ]
+    ],
+)
+def late_bias(model: BlockModel, N: int, wait: int, seed: int) -> Iterator[AtMost]:
+    """For sampled ensembles of 3 to 10^9 members on a chain of scalar blocks a, long after t = 1/e, every block's
+    bias lies between 2 a e₋ - e² and 2 a e + e², where e₋ and e are the least and largest row sums of E."""
+    a, sums = entry(model.D), model.E.entries.sum(axis=-1)
+    least, e = sums.min(), sums.max()
+    start = matrix(sample_covariances((a**2 - 1) * model.identity, N, 1, RandomState(seed))[0])
+    P_N = next(islice(localized_flow(model, start), int(wait / float(e)), None))
+    # A is symmetric and wholly unstable, so the Kalman covariance has long been A² - I.
+    bias = (P_N - model.A @ model.A + model.identity).entries.diagonal()
+    yield AtMost(2 * a * least - e**2, bias, terms=a**2, label="from below")
+    yield AtMost(
+        bias,
+        2 * a * e + e**2,
+        terms=a**2,
+        label="from above",
+        unlike={"order ε²": lambda: 2 * a * e**2 + e**2, "it vanishes as N grows": lambda: 2 * a * e / sqrt(N) + e**2},
+    )
+
+
+@claim("rem39.not_small", equations=(177,), kind="rate", pinned=GROWTHS)
+def cross_covariance(a: Scalar) -> Iterator[Slope]:
+    """The ensemble's cross-covariances are not small. On two blocks with coupling e, even an infinite ensemble has
+    one of order 1 at t = 20/e, where the Kalman filter's is of order e."""
+    couplings, p = [number(1) / n for n in INVERSE_COUPLINGS], a**2 - 1
+    ensemble = [entry(TwoBlocks(a, e).localized(p, 0, int(20 / e)), 0, 1) for e in couplings]
+    exact = [entry(TwoBlocks(a, e).exact(p, int(20 / e)), 0, 1) for e in couplings]
+    yield Slope(couplings, ensemble, 0, label="ensemble", unlike={"of order ε + N^(-1/2)": 1})
+    yield Slope(couplings, exact, 1, label="Kalman filter")
+
+
+@claim("thm14.two_blocks", equations=(62, 102), cases=block_pairs(), arithmetics=HIGH_PRECISION)
+def steady_mean_error(a: Scalar, e: Scalar, f: Scalar) -> Equal:
+    """On the same two blocks, with λ± = a ± e, the two mean errors become opposite, each with the steady variance
+    (λ₊² - λ₋²)² / (2 (λ₊⁴ - λ₋²))."""
+    pair = TwoBlocks(a, e + f / 16)
+    Sigma = from_modes(0, 2 * pair.mean_error_variance)
+    _, following = islice(mean_errors(pair.model, pair.localized_limit, pair.exact_limit, Sigma), 2)
+    return Equal(following.forecast, Sigma, terms=eye(1), unlike={"equal errors": from_modes(2 * entry(Sigma), 0)})
+
+
+@claim(
+    "rem16.persistent",
+    equations=(99, 237),
+    cases=block_pairs(),
+    arithmetics=HIGH_PRECISION,
+    correction=Correction(
+        reading="every ε > 0 leaves a gain error",
+        on={"a": 2.0, "e": 0.0, "f": 1 / 32},
+        note="Loose wording only. The persistent gain error is the rule, but a coupling that vanishes on the unstable "
+        "subspace leaves none. The upper bound (237) is unaffected, and no theorem depends on the remark.",
+    ),
+)
+def persistent_gain_error(a: Scalar, e: Scalar, f: Scalar) -> Iterator[Equal]:
+    """Two blocks diag(a, 1/2) are coupled by e from the unstable coordinate and by f from the stable one. In the
+    steady state the gain error is (a - e)^-2 - (a + e)^-2, whatever f is: it persists exactly when e ≠ 0."""
+    pair, I, alpha = TwoBlocks(a, e), eye(2), number(2)
+    local, link = SplitSystem(matrix([[a, 0], [0, 1 / 2]]), matrix([[1, 1]]), eye(1), I, I, 1), matrix([[e, f], [0, f]])
+    model = BlockModel.of([local] * 2, block([[0 * I, link], [link, 0 * I]]), alpha, 1)
+    U = block_diagonal([I[:, :1]] * 2)
+    P_N, P = U @ pair.localized_limit @ U.T, U @ pair.exact_limit @ U.T
+    yield Equal([localized_trajectory(model, P_N, 1)[1], riccati(model, P)], [P_N, P], label="steady")
+    error = local_gain(model, P_N) - gain(model, P)
+    yield Equal(
+        loc_norm(error, model.states, model.sensors),
+        pair.gain_error,
+        terms=1,
+        # Beside a 1, a matrix of rounding errors has rank zero.
+        unlike={"every ε > 0 leaves a gain error": lambda: Equal(rank(block_diagonal([eye(1), error])) > 1, True)},
+    )
