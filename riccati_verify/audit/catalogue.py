@@ -55,6 +55,8 @@ class Catalogue:
     def __init__(self, claims_file: Path | None = None) -> None:
         self.users = user_claims(claims_file) if claims_file else {}
         self.all = paper_claims() | self.users
+        for declared in self.users.values():
+            self.sources(declared)  # refuses a restatement of nothing before any work is done
 
     def select(self, patterns: Sequence[str] = ()) -> list[Declaration]:
         """The claims that the patterns match. With none: the user's claims if any, else the paper's."""
@@ -74,12 +76,16 @@ class Catalogue:
         nearest = get_close_matches(pattern.lower(), self.all, n=1, cutoff=0)[0]
         raise InputError(f"no claim matches {pattern!r}. Did you mean {nearest}?")
 
-    def sources(self, declared: Declaration) -> list[Claim]:
+    def sources(self, declared: Declaration, through: tuple[Declaration, ...] = ()) -> list[Claim]:
         """The claims that must run for this one to have a result."""
         if isinstance(declared, Claim):
             return [declared]
-        restated = (other for other in self.select(declared.of) if other is not declared)
-        return list(dict.fromkeys(claim for other in restated for claim in self.sources(other)))
+        through = (*through, declared)
+        restated = (other for other in self.select(declared.of) if other not in through)
+        found = list(dict.fromkeys(claim for other in restated for claim in self.sources(other, through)))
+        if not (declared.of and found):
+            raise InputError(f"{declared.id} restates no claim")
+        return found
 
     def part_of_paper(self, id: str) -> str:
         return "" if id in self.users else place(id)[1]

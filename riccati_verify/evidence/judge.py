@@ -152,7 +152,9 @@ def _settle(marks: Marks, coarse: Reading, fine: Reading) -> Marks:
     stays = resolved & (abs(fine.gap - coarse.gap) < gap / 2**20).astype(bool)
     # The coarse gap is a yardstick only if it is small: a huge one may hide a real gap behind it.
     yardstick = np.maximum(fine.size, np.minimum(abs(coarse.gap), mp.ldexp(1, -p // 2)))
-    tie = resolved & ~stays & ((gap <= yardstick * mp.ldexp(1, -3 * p // 4)) & (gap < mp.inf)).astype(bool)
+    negligible = (gap <= yardstick * mp.ldexp(1, -3 * p // 4)) & (gap < mp.inf)
+    falls = gap <= np.maximum(abs(coarse.gap), fine.size * mp.ldexp(1, -p)) * mp.ldexp(1, -p // 4)
+    tie = resolved & (negligible & falls).astype(bool)
     violated = stays & (fine.equality | (fine.gap > 0).astype(bool))
     verdicts = np.where(violated, Verdict.VIOLATED, np.where(stays | tie, Verdict.HOLDS, Verdict.UNRESOLVED))
     attained = tie & fine.ranked & (gap * 2**20 < fine.right).astype(bool)

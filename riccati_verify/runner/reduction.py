@@ -1,4 +1,4 @@
-"""Simplifying a failing case that was drawn at random, by editing the tape of its choices."""
+"""Shrinking a failing case, by editing the tape of its choices."""
 
 import time
 from collections.abc import Callable
@@ -6,30 +6,41 @@ from dataclasses import replace
 
 import numpy as np
 
-from riccati_strategies import Case, Tape
+from riccati_strategies import Case, Tape, TapeDraw
+from riccati_verify.evidence import Claim
 from riccati_verify.runner.inputs import bulk
 
-Build = Callable[[Tape, np.random.Generator | None], tuple[Case, Tape]]
-_FRESH_ATTEMPTS = 24
+_FRESH_ATTEMPTS = 32
+
+
+def build(claim: Claim, tape: Tape, rng: np.random.Generator | None = None) -> tuple[Case, Tape]:
+    """The claim's case from these choices, and the choices that it took."""
+    assert claim.family
+    draw = TapeDraw(tape, rng)
+    return claim.case(claim.family.build(draw)), draw.played
 
 
 class Reduction:
-    """Keeps each edit that gives a simpler case which still fails, until none does or the time is up."""
+    """Keeps each edit that gives a simpler case which still fails, until none does or the time is up.
 
-    def __init__(self, tape: Tape, build: Build, fails: Callable[[Case], bool], rng: np.random.Generator) -> None:
-        self.build, self.fails, self.rng = build, fails, rng
-        self.case, self.tape = build(tape, None)
+    Hypothesis's own shrinker stalls on these cases: a smaller dimension reads the old bytes in other places.
+    Here a smaller shape is also tried with new entries.
+    """
+
+    def __init__(self, claim: Claim, tape: Tape, fails: Callable[[Case], bool]) -> None:
+        self.claim, self.fails, self.rng = claim, fails, np.random.default_rng(0)
+        self.case, self.tape = build(claim, tape)
         self.deadline = 0.0
 
-    def run(self, seconds: float) -> Case:
-        self.deadline = time.monotonic() + seconds
+    def run(self, seconds: float) -> "Reduction":
+        self.deadline = time.process_time() + seconds
         before = None
         while self.case is not before:
             before = self.case
             self._lower_fixed_sizes()
             self._lower_shape()
             self._lower_entries()
-        return self.case
+        return self
 
     def _lower_fixed_sizes(self) -> None:
         for dimension in _below(self.tape.dimension or 0):
@@ -41,9 +52,9 @@ class Reduction:
         for i, choice in enumerate(self.tape.shape):
             for value in _below(choice):
                 lowered = replace(self.tape, shape=(*self.tape.shape[:i], value, *self.tape.shape[i + 1 :]))
-                # Another shape reads the old bytes in other places, so new ones are as likely to fail.
                 # The first choices are the sizes, and deserve the most attempts.
-                if self._try(lowered) or self._try_afresh(lowered, _FRESH_ATTEMPTS >> i):
+                begun = replace(lowered, shape=lowered.shape[: i + 1])
+                if self._try(lowered) or self._try_afresh(begun, _FRESH_ATTEMPTS >> i):
                     break
 
     def _lower_entries(self) -> None:
@@ -60,9 +71,9 @@ class Reduction:
         return any(self._try(tape.blank(), self.rng) for _ in range(attempts))
 
     def _try(self, tape: Tape, rng: np.random.Generator | None = None) -> bool:
-        if time.monotonic() > self.deadline:
+        if time.process_time() > self.deadline:
             return False
-        case, played = self.build(tape, rng)
+        case, played = build(self.claim, tape, rng)
         if simpler := bulk(case) < bulk(self.case) and self.fails(case):
             self.case, self.tape = case, played
         return simpler

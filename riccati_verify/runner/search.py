@@ -5,28 +5,25 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
-from itertools import product
 
 import hypothesis
-import numpy as np
 from hypothesis import HealthCheck, Phase, Verbosity
 
-from riccati_strategies import Case, Family, Tape, TapeDraw
+from riccati_strategies import Case, Family, Tape, from_builder
 from riccati_verify.arithmetic import Mpmath
 from riccati_verify.evidence import Claim
-from riccati_verify.evidence.judge import Judgement, Verdict
+from riccati_verify.evidence.judge import Verdict
 from riccati_verify.evidence.records import ClaimRecord
 from riccati_verify.runner.findings import describe
-from riccati_verify.runner.inputs import bulk, dimension, fingerprint
+from riccati_verify.runner.inputs import fingerprint
 from riccati_verify.runner.profiles import Profile
-from riccati_verify.runner.reduction import Reduction
 from riccati_verify.runner.summary import conclude
 from riccati_verify.runner.tally import Tally
 from riccati_verify.runner.trial import Trial, search_arithmetic
 
 _ROUNDS = 8  # of `profile.cases` examples each, to make up for repeated, skipped and unresolved ones
 _LEAST_ROUND = 50
-_SHRINKING_SECONDS = 20
+_SHRINKING_SECONDS = 10
 _FRESH_DRAWS = 40  # in each dimension below that of a shrunk violation
 
 
@@ -89,52 +86,27 @@ def run_pinned(tally: Tally) -> str:
     return unmet
 
 
-class _Violation(Exception):
-    """Tells Hypothesis to shrink this case."""
-
-
 class _Enough(BaseException):
-    """Ends a Hypothesis run early; it would treat an ordinary exception as a failure to shrink."""
+    """Ends a Hypothesis run early; it would treat an ordinary exception as a failure, and run the case again."""
 
 
 class _Search:
     def __init__(self, tally: Tally, family: Family, seed: int) -> None:
-        self.tally, self.strategy, self.seed = tally, family.strategy(), seed
-        self.family, self.arithmetic = family, search_arithmetic(tally.claim)
-        self.seen: dict[int, tuple[Verdict, float | None]] = {}
-        self.violations: list[tuple[Trial, Judgement]] = []
-        self.deadline = 0.0
+        self.tally, self.seed = tally, seed
+        self.strategy = from_builder(lambda draw: (family.build(draw), draw.played))
+        self.arithmetic = search_arithmetic(tally.claim)
+        self.ratios: dict[int, float | None] = {}  # of the cases seen, by fingerprint
+        self.violation: Tape | None = None
         self.crash: Exception | None = None
 
     def run(self, profile: Profile, needed: int) -> None:
         for attempt in range(_ROUNDS):
-            if not self.violations and not self._satisfied(needed):
+            if not self.violation and not self._satisfied(needed):
                 self._explore(max(profile.cases, _LEAST_ROUND), attempt, needed)
-        if profile.climb and not self.violations and self.tally.worst_searched >= 0:
+        if profile.climb and not self.violation and self.tally.worst_searched >= 0:
             self._explore(profile.climb, _ROUNDS, None)
-        if self.violations:
-            self._lower_dimension()
-            self.tally.findings.append(describe(*min(self.violations, key=lambda pair: bulk(pair[0].case))))
-
-    def _lower_dimension(self) -> None:
-        """Hypothesis often cannot: a smaller shape reads the same bytes in other places. Fresh draws can."""
-        rng = np.random.default_rng(derive_seed(self.seed, self.tally.claim.id))
-
-        def build(tape: Tape, rng: np.random.Generator | None) -> tuple[Case, Tape]:
-            draw = TapeDraw(tape, rng)
-            return self.tally.claim.case(self.family.build(draw)), draw.played
-
-        def fails(case: Case) -> bool:
-            return self._visit(case)[0] == Verdict.VIOLATED
-
-        least = min(dimension(trial.case) for trial, _ in self.violations)
-        for size, _ in product(range(1, least), range(_FRESH_DRAWS)):
-            if time.process_time() > self.deadline:
-                return
-            case, tape = build(Tape(dimension=size), rng)
-            if dimension(case) < least and fails(case):
-                Reduction(tape, build, fails, rng).run(self.deadline - time.process_time())
-                return
+        if self.violation:
+            self.tally.convict(self.violation, self.arithmetic, _SHRINKING_SECONDS)
 
     def _satisfied(self, needed: int) -> bool:
         """Enough cases are decided and each false variant is refuted, or else it is worth drawing more."""
@@ -149,7 +121,7 @@ class _Search:
         settings = hypothesis.settings(
             hypothesis.settings.get_profile("default"),
             max_examples=examples,
-            phases=[Phase.generate, Phase.shrink] + [Phase.target] * (needed is None),
+            phases=[Phase.generate] + [Phase.target] * (needed is None),
             database=None,
             deadline=None,
             derandomize=False,
@@ -161,37 +133,28 @@ class _Search:
         @hypothesis.seed(derive_seed(self.seed, self.tally.claim.id, attempt))
         @settings
         @hypothesis.given(self.strategy)
-        def example(case: Case) -> None:
+        def example(drawn: tuple[Case, Tape]) -> None:
             try:
-                verdict, ratio = self._visit(self.tally.claim.case(case))
-                done = needed is not None and not self.violations and self._satisfied(needed)
+                ratio = self._visit(*drawn)
+                done = self.violation or (needed is not None and self._satisfied(needed))
             except Exception as error:
                 self.crash, done = error, True
-                raise _Enough from error
-            if done or (self.violations and time.process_time() > self.deadline):
+            if done:
                 raise _Enough
-            if verdict == Verdict.VIOLATED:
-                raise _Violation
-            if needed is None and verdict == Verdict.HOLDS and ratio is not None:
+            if needed is None and ratio is not None:
                 hypothesis.target(ratio)
 
-        with suppress(_Enough, _Violation):
+        with suppress(_Enough):
             example()
         if self.crash:
             raise self.crash
 
-    def _visit(self, case: Case) -> tuple[Verdict, float | None]:
-        key = fingerprint(case)
-        if key not in self.seen:
-            trial = Trial(self.tally.claim, case)
-            if self.violations:  # Shrinking repeats near copies, which stay out of the counts.
-                judgement = trial.judge(self.arithmetic)
-                judgement = trial.confirm() if judgement.verdict == Verdict.SUSPECT else judgement
-            else:
-                judgement = self.tally.examine(trial, self.arithmetic)
-                self.tally.look_for_witnesses(trial, self.arithmetic)
-                self.deadline = time.process_time() + _SHRINKING_SECONDS
-            if judgement.verdict == Verdict.VIOLATED:
-                self.violations.append((trial, judgement))
-            self.seen[key] = judgement.verdict, judgement.ratio
-        return self.seen[key]
+    def _visit(self, case: Case, tape: Tape) -> float | None:
+        trial = Trial(self.tally.claim, self.tally.claim.case(case))
+        key = fingerprint(trial.case)
+        if key not in self.ratios:
+            judgement = self.tally.examine(trial, self.arithmetic)
+            self.tally.look_for_witnesses(trial, self.arithmetic)
+            self.ratios[key] = judgement.ratio
+            self.violation = tape if judgement.verdict == Verdict.VIOLATED else None
+        return self.ratios[key]

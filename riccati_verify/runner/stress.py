@@ -2,22 +2,21 @@
 
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
 from flint import fmpz
 
-from riccati_strategies import Case, Family, Tape, TapeDraw
+from riccati_strategies import Case, Tape
 from riccati_verify.arithmetic import Arithmetic, Array, Float64, Modular, Rational
 from riccati_verify.evidence import Claim, Skipped, Unresolved
 from riccati_verify.evidence.judge import Verdict, judge_in_float64
 from riccati_verify.evidence.records import ClaimRecord
-from riccati_verify.runner.findings import describe
 from riccati_verify.runner.inputs import dimension, fingerprint
 from riccati_verify.runner.profiles import STRESS
-from riccati_verify.runner.reduction import Reduction
+from riccati_verify.runner.reduction import Reduction, build
 from riccati_verify.runner.search import noting_crashes
 from riccati_verify.runner.tally import Tally
 from riccati_verify.runner.trial import BREAKDOWNS, Trial
@@ -32,9 +31,8 @@ _PATIENCE_SECONDS = 30  # past its time, a shard abandons the case that it is wo
 
 def stress_claim(claim: Claim, seed: int, seconds: float, sizes: Tape) -> ClaimRecord:
     """`sizes` is an empty tape, which may fix the dimension and the horizon."""
-    assert claim.family
     start, problems = time.process_time(), list[str]()
-    search = _Shard(claim, claim.family, np.random.default_rng(seed))
+    search = _Shard(claim, np.random.default_rng(seed))
     with noting_crashes(problems), suppress(_OutOfTime), _time_limit(seconds + _PATIENCE_SECONDS):
         search.run(sizes, seconds)
     record = search.tally.record()
@@ -56,8 +54,8 @@ def _fastest_arithmetic(claim: Claim, rng: np.random.Generator) -> Arithmetic:
 
 
 class _Shard:
-    def __init__(self, claim: Claim, family: Family, rng: np.random.Generator) -> None:
-        self.claim, self.family, self.rng = claim, family, rng
+    def __init__(self, claim: Claim, rng: np.random.Generator) -> None:
+        self.claim, self.rng = claim, rng
         self.arithmetic = _fastest_arithmetic(claim, rng)
         self.tally = Tally(claim, STRESS)
         self.count, self.largest_stack = 1, _LARGEST_STACK
@@ -77,13 +75,9 @@ class _Shard:
                 break
             self.count = max(1, min(int(count * _STACK_SECONDS / (now - start + 1e-6)), 2 * count, self.largest_stack))
         if self.tightest and not self.tally.findings:
-            case = self._build(self.tightest[1])[0]
+            case = build(self.claim, self.tightest[1])[0]
             if dimension(case) <= self.tally.small:
                 self.tally.cross_check(Trial(self.claim, case))
-
-    def _build(self, tape: Tape, rng: np.random.Generator | None = None) -> tuple[Case, Tape]:
-        draw = TapeDraw(tape, rng)
-        return self.claim.case(self.family.build(draw)), draw.played
 
     def _neighbours(self, tape: Tape) -> Tape:
         """Copies of a case, each with a few entries drawn again."""
@@ -98,11 +92,11 @@ class _Shard:
         """A user's builder may not expect the leading axis of a stack. Then cases are built one by one."""
         if tape.entries.ndim > 1:
             with suppress(Exception):
-                stack, played = self._build(tape, self.rng)
-                if fingerprint(stack.member(-1)) == fingerprint(self._build(played.member(-1))[0]):
+                stack, played = build(self.claim, tape, self.rng)
+                if fingerprint(stack.member(-1)) == fingerprint(build(self.claim, played.member(-1))[0]):
                     return stack, played
             self.largest_stack = 1
-        return self._build(tape.member(0), self.rng)
+        return build(self.claim, tape.member(0), self.rng)
 
     def _examine(self, tape: Tape) -> None:
         stack, tape = self._build_stack(tape)
@@ -139,30 +133,17 @@ class _Shard:
 
     def _confirm(self, tape: Tape) -> None:
         """Settle a doubtful case, and reduce it if it is a violation."""
-        case = self._build(tape)[0]
+        case = build(self.claim, tape)[0]
         if dimension(case) > _LARGEST_CONFIRMED_AT_ONCE:
             # The rationals and mpmath may never finish at this size; a smaller relative would do.
-            relative = self._reduce(tape, self._is_suspect)
-            if self._is_violation(relative.case):
+            relative = Reduction(self.claim, tape, self._is_suspect).run(_REDUCING_SECONDS)
+            if Trial(self.claim, relative.case).is_violation(self.arithmetic):
                 case, tape = relative.case, relative.tape
         if self.tally.examine(Trial(self.claim, case), self.arithmetic).verdict == Verdict.VIOLATED:
-            self._report(case)  # first, in case the time runs out
-            self._report(self._reduce(tape, self._is_violation).case)
-
-    def _report(self, case: Case) -> None:
-        trial = Trial(self.claim, case)
-        self.tally.findings = [describe(trial, trial.confirm())]
-
-    def _reduce(self, tape: Tape, fails: Callable[[Case], bool]) -> Reduction:
-        reduction = Reduction(tape, self._build, fails, self.rng)
-        reduction.run(_REDUCING_SECONDS)
-        return reduction
+            self.tally.convict(tape, self.arithmetic, _REDUCING_SECONDS)
 
     def _is_suspect(self, case: Case) -> bool:
         return Trial(self.claim, case).judge(self.arithmetic).verdict >= Verdict.SUSPECT
-
-    def _is_violation(self, case: Case) -> bool:
-        return self._is_suspect(case) and Trial(self.claim, case).confirm().verdict == Verdict.VIOLATED
 
 
 class _OutOfTime(BaseException):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from riccati_strategies import Tape
 from riccati_verify.arithmetic import Arithmetic, ArithmeticName, Array, Float64, Mpmath
 from riccati_verify.evidence import Claim
 from riccati_verify.evidence.judge import Judgement, Verdict
@@ -15,6 +16,7 @@ from riccati_verify.evidence.statistics import Rate
 from riccati_verify.runner.findings import describe
 from riccati_verify.runner.inputs import dimension
 from riccati_verify.runner.profiles import Profile
+from riccati_verify.runner.reduction import Reduction
 from riccati_verify.runner.summary import MOST_POINTS, blank_record
 from riccati_verify.runner.trial import Trial
 
@@ -92,6 +94,14 @@ class Tally:
                 self.worst_pinned = max(self.worst_pinned, worst)
             else:
                 self.worst_searched = max(self.worst_searched, worst)
+
+    def convict(self, tape: Tape, arithmetic: Arithmetic, seconds: float) -> None:
+        """Keep a confirmed violation, and then its shrunk form; the first stays if the time runs out."""
+        reduction = Reduction(self.claim, tape, lambda case: Trial(self.claim, case).is_violation(arithmetic))
+        others = self.findings
+        for budget in (0, seconds):
+            trial = Trial(self.claim, reduction.run(budget).case)
+            self.findings = [*others, describe(trial, trial.confirm())]
 
     def look_for_witnesses(self, trial: Trial, arithmetic: Arithmetic) -> None:
         """Try the false variants that still stand on this case."""

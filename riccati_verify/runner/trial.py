@@ -82,6 +82,10 @@ class Trial:
         """The verdict that counts: exact where the claim is rational, and otherwise from mpmath."""
         return self.judge(Rational() if "rational" in self.claim.arithmetics else Mpmath(), variant)
 
+    def is_violation(self, screened_in: Arithmetic) -> bool:
+        verdict = self.judge(screened_in).verdict
+        return (self.confirm().verdict if verdict == Verdict.SUSPECT else verdict) == Verdict.VIOLATED
+
     def _ever_more_precisely(self, variant: str | None) -> Iterator[Reading]:
         # The closed forms (71) and (72) lose up to 4 log2|A| bits a step.
         bits = 128 + 8 * self.case.values.get("t", 0)

@@ -8,8 +8,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import numpy as np
 from hypothesis import strategies as st
 
-from riccati_strategies.draw import Draw, HypothesisDraw
-from riccati_strategies.tape import Tape, TapeDraw
+from riccati_strategies.draw import Draw
+from riccati_strategies.tape import HypothesisDraw, Tape, TapeDraw
 
 Options = ParamSpec("Options")
 Built = TypeVar("Built")
@@ -67,7 +67,7 @@ def family(builder: Callable[Concatenate[Draw, Options], Mapping[str, Any]]) -> 
     return with_options
 
 
-def from_builder(builder: Callable[[Draw], Built]) -> st.SearchStrategy[Built]:
+def from_builder(builder: Callable[[TapeDraw], Built]) -> st.SearchStrategy[Built]:
     @st.composite
     def built(draw: st.DrawFn) -> Built:
         return builder(HypothesisDraw(draw))

@@ -7,7 +7,6 @@ from math import prod
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from hypothesis import strategies as st
 from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[np.float64]
@@ -84,31 +83,3 @@ class Draw(ABC):
 @cache
 def _by_magnitude(bound: int) -> Array:
     return np.array(sorted(range(-bound, bound + 1), key=lambda k: (abs(k), -k)), float)
-
-
-class HypothesisDraw(Draw):
-    """One case that Hypothesis can shrink.
-
-    Every choice is cut from byte strings of one length. They are quick to draw, and uniform: choices drawn
-    one by one are mostly zero once Hypothesis mutates a case, and the simplest regimes crowd out the rest.
-    """
-
-    def __init__(self, draw: st.DrawFn) -> None:
-        super().__init__()
-        self._draw, self._unused = draw, b""
-
-    def index(self, count: int) -> int:
-        length = (count.bit_length() + 7) // 8
-        return int.from_bytes(self._take(length)) * count >> 8 * length
-
-    def octets(self, count: int) -> NDArray[np.uint8]:
-        return np.frombuffer(self._take(count), np.uint8)
-
-    def _take(self, count: int) -> bytes:
-        while len(self._unused) < count:
-            self._unused += self._draw(_CHUNKS)
-        taken, self._unused = self._unused[:count], self._unused[count:]
-        return taken
-
-
-_CHUNKS = st.binary(min_size=128, max_size=128)

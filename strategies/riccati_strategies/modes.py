@@ -22,9 +22,7 @@ def draw_unstable_modes(draw: Draw, size: int, min_gap: float) -> tuple[Array, l
         if form == "complex":
             _fill(A, form, start, stop, draw.integers(bound=2) / 2, modulus)
         else:
-            sign = draw.pick([1, 1, -1])
-            draw.note("negative unstable mode", sign < 0)
-            _fill(A, form, start, stop, sign * modulus, 1.0)
+            _fill(A, form, start, stop, draw.pick([1, 1, -1]) * modulus, 1.0)
         draw.note(f"{form} unstable mode")
         leads.append(start)
     return A, leads

@@ -87,6 +87,7 @@ def draw_system(
         A_u[..., 1, 1] = A_u[..., 0, 0]
         H[..., :2, :2] = np.eye(2)
         draw.note("repeated eigenvalue")
+    draw.note("negative unstable mode", A_u.diagonal(axis1=-2, axis2=-1) < -1)  # complex ones have |Re| ≤ 1
     if H.shape[-2] < max_d_y and draw.sometimes(4):
         H = np.concatenate([H, draw.integers(1, H.shape[-2], bound=1) @ H], axis=-2)
         draw.note("rank-deficient H")

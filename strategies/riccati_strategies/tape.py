@@ -1,8 +1,9 @@
-"""Random choices that are remembered, so that a case can be built again, varied or simplified."""
+"""Choices from NumPy or Hypothesis, remembered so that a case can be built again, varied or simplified."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from hypothesis import strategies as st
 from numpy.typing import NDArray
 
 from riccati_strategies.draw import Draw
@@ -39,19 +40,49 @@ class TapeDraw(Draw):
         if len(self._shape) < len(self._tape.shape):
             index = min(self._tape.shape[len(self._shape)], count - 1)
         else:
-            index = int(self._rng.random() * count) if self._rng else 0
+            index = self._new_index(count)
         self._shape.append(index)
         return index
 
     def octets(self, count: int) -> NDArray[np.uint8]:
         start, self._used = self._used, self._used + count
-        if self._used > self._entries.shape[-1]:
-            size = (*self.batch, max(self._used, 128))
-            more = self._rng.integers(256, size=size, dtype=np.uint8) if self._rng else np.zeros(size, np.uint8)
-            self._entries = np.concatenate([self._entries, more], axis=-1)
+        while self._used > self._entries.shape[-1]:
+            self._entries = np.concatenate([self._entries, self._new_octets()], axis=-1)
         return self._entries[..., start : self._used]
+
+    def _new_index(self, count: int) -> int:
+        return int(self._rng.random() * count) if self._rng else 0
+
+    def _new_octets(self) -> NDArray[np.uint8]:
+        size = (*self.batch, max(self._used, 128))
+        return self._rng.integers(256, size=size, dtype=np.uint8) if self._rng else np.zeros(size, np.uint8)
 
     @property
     def played(self) -> Tape:
         """Exactly the choices made so far."""
         return replace(self._tape, shape=tuple(self._shape), entries=self._entries[..., : self._used])
+
+
+class HypothesisDraw(TapeDraw):
+    """One case that Hypothesis can shrink.
+
+    Choices are cut from long byte strings. Those are quick to draw, and uniform: choices drawn one by one
+    are mostly zero once Hypothesis mutates a case, and the simplest regimes crowd out the rest.
+    """
+
+    def __init__(self, draw: st.DrawFn) -> None:
+        super().__init__(Tape())
+        self._draw, self._for_shape = draw, b""
+
+    def _new_index(self, count: int) -> int:
+        length = (count.bit_length() + 7) // 8
+        if len(self._for_shape) < length:
+            self._for_shape += self._draw(_SHAPE_BYTES)
+        taken, self._for_shape = self._for_shape[:length], self._for_shape[length:]
+        return int.from_bytes(taken) % count
+
+    def _new_octets(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self._draw(_ENTRY_BYTES), np.uint8)
+
+
+_SHAPE_BYTES, _ENTRY_BYTES = st.binary(min_size=48, max_size=48), st.binary(min_size=96, max_size=96)

@@ -1,0 +1,61 @@
+import json
+import subprocess
+import sys
+import textwrap
+
+import hypothesis
+import pytest
+
+hypothesis.settings.register_profile(
+    "seeded",
+    hypothesis.settings.get_profile("default"),
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
+
+PRELUDE = """
+import os
+from riccati_strategies import *
+from riccati_verify import AtMost, Equal, Restatement, claim
+from riccati_verify.arithmetic import *
+from riccati_verify.theory.riccati import *
+"""
+
+
+class Terminal:
+    """The command, run as a user would in a folder of their own."""
+
+    def __init__(self, folder):
+        self.folder, self.out = folder, folder / "reports" / "latest"
+
+    def start(self, *arguments, **options):
+        command = [sys.executable, "-P", "-m", "riccati_verify", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+        return subprocess.Popen(command, cwd=self.folder, **pipes, **options)
+
+    def run(self, *arguments, exits, **options):
+        process = self.start(*arguments, **options)
+        output = process.communicate(timeout=600)[0]
+        assert process.returncode == exits, output
+        assert "Traceback" not in output, output
+        return output
+
+    def write_claims(self, source):
+        (self.folder / "mine.py").write_text(PRELUDE + textwrap.dedent(source), "utf-8")
+        return "--claims", "mine.py"
+
+    @property
+    def report(self):
+        return json.loads((self.out / "report.json").read_bytes())
+
+    @property
+    def claims(self):
+        return {record["id"]: record for record in self.report["claims"]}
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    return Terminal(tmp_path)
