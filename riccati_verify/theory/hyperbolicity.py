@@ -23,7 +23,7 @@ def decay_constants(M: Matrix) -> tuple[Scalar, Scalar]:
     return sqrt(largest / smallest_eigenvalue(X)), sqrt(positive_part(1 - 1 / largest))
 
 
-def resolvent_bound(system: SplitSystem) -> Scalar:
+def circle_resolvent(system: SplitSystem) -> Scalar:
     """At least |(z - A)^-1| on the unit circle, by the Neumann series in A_s and in A_u^-1."""
     C, gamma = decay_constants(inv(system.unstable.A))
     sums = [C * gamma / (1 - gamma)]

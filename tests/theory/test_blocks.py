@@ -6,7 +6,7 @@ from riccati_strategies import block_models, systems
 from riccati_verify.arithmetic import Float64, Mpmath, matrix, using
 from riccati_verify.runner.inputs import lift
 from riccati_verify.theory.blocks import block_norms, decay_weights, partition, product_constant, rank_beside_one
-from riccati_verify.theory.hyperbolicity import resolvent_bound
+from riccati_verify.theory.hyperbolicity import circle_resolvent
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 
@@ -37,7 +37,7 @@ def test_rounding_errors_have_no_rank_beside_one():
 def test_the_resolvent_bound_holds_on_the_circle(system):
     circle = np.exp(1j * np.linspace(0, np.pi, 65))[:, None, None]
     resolvents = np.linalg.inv(circle * np.eye(system.d) - system.A)
-    assert np.linalg.norm(resolvents, 2, axis=(1, 2)).max() <= resolvent_bound(lift(system)) * (1 + 1e-12)
+    assert np.linalg.norm(resolvents, 2, axis=(1, 2)).max() <= circle_resolvent(lift(system)) * (1 + 1e-12)
 
 
 @pytest.mark.parametrize(("arithmetic", "tolerance"), [(Float64(), 1e-6), (Mpmath(), 1e-15)])

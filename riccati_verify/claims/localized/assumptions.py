@@ -18,7 +18,7 @@ from riccati_verify.arithmetic import Array, Matrix, Scalar, block, block_diagon
 from riccati_verify.claims.localized.block_cases import twins
 from riccati_verify.evidence import AtMost, Equal, Restatement, claim
 from riccati_verify.theory.blocks import bdiag, rank_beside_one
-from riccati_verify.theory.hyperbolicity import resolvent_bound
+from riccati_verify.theory.hyperbolicity import circle_resolvent
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import analysis, iterate
 from riccati_verify.theory.steady import steady_state
@@ -102,7 +102,7 @@ def stays_hyperbolic(model: BlockModel, fraction: Scalar) -> AtMost:
         closed = [was - now for was, now in zip(gaps(uncoupled), after, strict=True)]
         return AtMost(closed, gaps(uncoupled), terms=1)
 
-    radius = 1 / maximum(map(resolvent_bound, model.blocks))
+    radius = 1 / maximum(map(circle_resolvent, model.blocks))
     return replace(
         no_crossing(fraction * radius),
         unlike={

@@ -27,6 +27,7 @@ def twins(block: System, E_12: Any = 1 / 16) -> BlockModel:
 
 DOUBLING = System.of(2, 1)
 TWINS = twins(DOUBLING)
+HALF_SEEN = twins(System.of([[2, 0], [0, 1 / 2]], [[1, 0]]), np.eye(2) / 16)
 # A = [[2, -15], [0, 1/2]] and H = (1, 0). The unstable coordinate is W u, with W = (1, -10).
 SHEARED = System.of([[2, 0], [0, 1 / 2]], [[1, 10]]).in_basis([[1, 10], [0, 1]], [[1, -10], [0, 1]])
 # Drawn runs are short, since each cycle costs a root in high precision.

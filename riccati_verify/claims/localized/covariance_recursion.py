@@ -4,12 +4,9 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-import numpy as np
-
-from riccati_strategies import System as Given
 from riccati_strategies import localized_runs
 from riccati_verify.arithmetic import Matrix, Scalar, block, eye, inv, maximum, minimum, norm, ones, sqrt, total, zeros
-from riccati_verify.claims.localized.block_cases import LONG_RUN, TWINS, analysis_steps, twins
+from riccati_verify.claims.localized.block_cases import HALF_SEEN, LONG_RUN, TWINS, analysis_steps
 from riccati_verify.evidence import HIGH_PRECISION, AtMost, Correction, Equal, Evidence, Slope, claim
 from riccati_verify.evidence.relations import points
 from riccati_verify.theory.blocks import bdiag, block_norms, diagonal_blocks, rank_beside_one
@@ -165,7 +162,7 @@ def forecast_defect(model: BlockModel, members: Matrix) -> Iterator[AtMost]:
     correction=Correction(
         reading="one C for all ensembles",
         on={
-            "model": twins(Given.of([[2, 0], [0, 1 / 2]], [[1, 0]]), np.eye(2) / 16),
+            "model": HALF_SEEN,
             "members": [[1, -1, 0], [1, 1, -2]] * 2,
         },
         note="Loose wording only. The constant in (92) depends on a bound p̄ for the analysed blocks, which (92) leaves "

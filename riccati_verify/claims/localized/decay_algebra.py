@@ -8,7 +8,7 @@ import numpy as np
 
 from riccati_verify.arithmetic import Matrix, Scalar, number, zeta
 from riccati_verify.claims.localized.block_cases import Sizes, chains, decaying_factors, scalar_blocks
-from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, Restatement, claim, require
+from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, Restatement, claim
 from riccati_verify.theory.blocks import (
     block_norms,
     decay_norm,
@@ -68,13 +68,11 @@ def bounded_in_J(alpha: Scalar, J: int) -> AtMost:
     equations=(173,),
     kind="bound",
     constant="ours",
-    cases=chains(),
-    pinned=[{"J": 2}, {"J": 20}, {"J": 1024}],
+    pinned=[{"J": J} for J in (*range(2, 33), 64, 128, 256, 512, 1024)],
 )
 def sharp_at_two(J: int) -> Iterator[AtMost]:
     """At α = 2 the sharp constant in (173) is 2 Z_2 = 4.58, where the proof gives 18.3: c_J is at most 2 Z_2,
     and less than 16/(J - 1) below it."""
-    require(J > 1, "J = 1")
     alpha = number(2)
     c_J, Z = product_constant(alpha, J), kernel_normalizer(alpha)
     close = c_J + number(16) / (J - 1)

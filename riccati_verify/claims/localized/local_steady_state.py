@@ -3,13 +3,54 @@
 from collections.abc import Iterator
 from itertools import product
 
-from riccati_verify.arithmetic import block_diagonal, characteristic_polynomial, rank
+from riccati_verify.arithmetic import Matrix, Scalar, block_diagonal, characteristic_polynomial, maximum, norm, rank
 from riccati_verify.claims.localized.block_cases import coupled_pairs
-from riccati_verify.evidence import Equal, claim
+from riccati_verify.claims.unlocalized.class_cases import HIDDEN, SCALAR, member, members
+from riccati_verify.evidence import AtMost, Equal, claim
 from riccati_verify.theory.coupled import uncoupled_steady_state
+from riccati_verify.theory.covariance_class import CovarianceClass
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.riccati import closed_loop, riccati
+from riccati_verify.theory.riccati import closed_loop, iterate, riccati
 from riccati_verify.theory.steady import steady_state
+from riccati_verify.theory.system import SplitSystem
+from riccati_verify.theory.trajectories import Trajectory
+
+
+@claim(
+    "prop58.fixed_point",
+    equations=(240,),
+    kind="bound",
+    constant="ours",
+    cases=members(max_t=6),
+    pinned=[HIDDEN],
+    attained=[member(SCALAR, 1, 1, [[1]], t=3)],
+    stacked=True,
+)
+def convergence(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: int) -> Iterator[AtMost]:
+    """In each block, |Φ^t(P) - P_∞| ≤ b_t |B_∞^t| |P - P_∞| for every P in C(p, p̄), with the b_t of Theorem 19.
+    That is at most C_fp ρ^(2t), where C_fp depends on the class alone."""
+    bounds, limit = CovarianceClass.of(system, p, p_bar), steady_state(system)
+    steady, P_t, start = bounds.steady, iterate(system, P, t), norm(P - limit)
+    bound = bounds.sandwich.bound_between(bounds.clock.at(t)) * norm(closed_loop(system, limit) ** t) * start
+    stable = system.identity[:, system.s]
+    yield AtMost(
+        norm(P_t - limit),
+        bound,
+        terms=(P_t, limit),
+        trivial=start == 0,
+        label="b_t",
+        unlike={"the limit has full rank": lambda: AtMost(norm(P_t - limit - p * stable @ stable.T), bound)},
+    )
+    C_fp = bounds.initial_loop_constant * steady.loop_constant * maximum([p_bar, norm(limit)])
+    for k in (t, 8 * t):
+        yield AtMost(
+            Trajectory(steady, P).at(bounds.clock.at(k)).distance,
+            C_fp * steady.rate ** (2 * k),
+            terms=limit * (start == 0),
+            trivial=start == 0,
+            label=f"C_fp at {k}",
+            unlike={"the cube of the spectral radius of B_∞": C_fp * steady.exact_rate ** (3 * k)},
+        )
 
 
 @claim("prop58.stable", cases=coupled_pairs(max_J=3, max_block=3, max_t=0))
