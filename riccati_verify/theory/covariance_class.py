@@ -17,6 +17,7 @@ from riccati_verify.arithmetic import (
     smallest_eigenvalue,
     solve,
     sqrt,
+    total,
     using,
     where,
 )
@@ -83,11 +84,13 @@ class CovarianceClass:
 
     @cached_property
     def cross_constant(self) -> Scalar:
-        """C_o of (122), with γ = ρ."""
+        """C_o of (121) and (122), with γ = ρ. It is 0 when no stable mode is observed."""
+
+        def tail(c: CovarianceClass, end: Span) -> Scalar:
+            return (c.steady.w > 0) * (1 + c.tilt * c.steady.w) * c.steady.remainder(end) / c.steady.rate**end.t
+
         return supremum(
-            lambda c, span: c.cross_information(span) / c.steady.rate**span.t,
-            lambda c, end: (1 + c.tilt * c.steady.w) * c.steady.remainder(end) / c.steady.rate**end.t,
-            self,
+            lambda c, span: c.cross_information(span) / c.steady.rate**span.t, tail, self, least=lambda c: c.steady.w
         )
 
     def least_information(self, span: Span) -> Scalar:
@@ -133,8 +136,9 @@ class CovarianceClass:
         V, W_uu, _, O_ss = self._parts(span)
         VV, w = V.T @ V, norm(O_ss)
         a, b = norm(W_uu), norm(VV)
-        directions = W_uu / where(a > 0, a, 1) + VV / where(b > 0, b, 1)
-        return W_uu + VV * (1 / self.p + self.tilt_squared * w) + directions * (self.tilt * sqrt(w * a * b))
+        cross = self.tilt * sqrt(w * a * b)
+        prior = 1 / self.p + self.tilt_squared * w
+        return total([(1 + cross / where(a > 0, a, 1)) * W_uu, (prior + cross / where(b > 0, b, 1)) * VV])
 
     @cached_property
     def p_star(self) -> Scalar:

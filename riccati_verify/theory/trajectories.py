@@ -39,6 +39,10 @@ class Envelope(NamedTuple):
     forecast: Scalar
     analysis: Scalar
 
+    @property
+    def sum(self) -> Scalar:
+        return self.forecast + self.analysis
+
     def dot(self, other: "Envelope") -> Scalar:
         return self.forecast * other.forecast + self.analysis * other.analysis
 
@@ -96,13 +100,18 @@ class Trajectory:
     def nu(self) -> Scalar:
         return norm(self.information)
 
+    @cached_property
+    def steady_factor(self) -> Scalar:
+        """|B_t(P)| is at most this times |B∞^t|."""
+        return 1 + self.nu * norm(self.P - self.steady.P)
+
     def envelope(self, span: Span) -> Envelope:
         return Envelope(norm(self.at(span).B), norm(self.analysed(span).B))
 
     def later_envelope(self, end: Span) -> Envelope:
         """Holds at every time from `end` on."""
         state = self.at(end)
-        return later_envelope(self.steady, norm(state.B), state.tail)
+        return state.later_envelope(norm(state.B))
 
     @cached_property
     def loop_constant(self) -> Scalar:
@@ -196,6 +205,10 @@ class State:
     @property
     def tail(self) -> Tail:
         return self.flow.steady.tail(self.distance)
+
+    def later_envelope(self, size: Scalar) -> Envelope:
+        """Bounds what becomes of an error that has this size now."""
+        return later_envelope(self.flow.steady, size, self.tail)
 
 
 @dataclass(frozen=True)

@@ -1,33 +1,143 @@
-"""Theorem 3: time-uniform accuracy of the ensemble covariance."""
+"""Theorem 3 and Remark 5: time-uniform accuracy of the ensemble covariance."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.random import RandomState
 
-from riccati_strategies import Draw, draw_admissible, draw_system, family
-from riccati_verify.arithmetic import Matrix, matrix, maximum, norm
-from riccati_verify.evidence import SampledSlope, claim
-from riccati_verify.theory.riccati import analysis, trajectory
-from riccati_verify.theory.sampling import sample_covariances
-from riccati_verify.theory.system import System
+from riccati_verify.arithmetic import Array, Float64, Matrix, Scalar, diagonal, norm, number, stack, using
+from riccati_verify.claims.unlocalized.class_cases import RESONANT, SCALAR
+from riccati_verify.claims.unlocalized.sampled_cases import (
+    ensemble_size,
+    in_common_class,
+    one_unstable_mode,
+    sample,
+    sampled_pairs,
+    sampled_starts,
+    start,
+)
+from riccati_verify.evidence import AtMost, Evidence, Rarely, SampledSlope, claim, require
+from riccati_verify.theory.accuracy import Accuracy, covariance_error
+from riccati_verify.theory.lipschitz import analysis_lipschitz, gain_lipschitz, innovation_weight
+from riccati_verify.theory.riccati import analysis, gain, trajectory
+from riccati_verify.theory.sampling import relative_covariance_scale, sample_covariances
+from riccati_verify.theory.system import SplitSystem
+from riccati_verify.theory.trajectories import Pair
 
-SIZES = (10**5, 10**7, 10**9)
+SIZES = (10**8, 10**11, 10**14)
 
 
-@family
-def sampled_starts(draw: Draw) -> dict[str, Any]:
-    system = draw_system(draw, max_d=3)
-    return {"system": system, "P0": draw_admissible(draw, system), "t": draw.horizon(2, 6), "seed": draw.seed()}
+def _errors(system: SplitSystem, P0: Matrix, sizes: tuple[int, ...], trials: int, seed: int) -> Array:
+    """The left side of (21) for independent ensembles, with one row for each size."""
+    rng = RandomState(seed)
+    samples = np.concatenate([sample_covariances(P0, N, trials, rng) for N in sizes])
+    with using(Float64(len(samples))):
+        return np.reshape(covariance_error(sampled_pairs(system, P0, samples)), (len(sizes), trials))
 
 
-@claim("thm3.scaling", equations=(21,), kind="rate", cases=sampled_starts())
-def covariance_error_rate(system: System, P0: Matrix, t: int, seed: int) -> SampledSlope:
-    """The largest covariance error of (21) up to time t falls like N^(-1/2)."""
-    rng = np.random.RandomState(seed)
+@claim(
+    "thm3.pathwise",
+    equations=(21,),
+    kind="bound",
+    constant="ours",
+    cases=sampled_starts(shares=(1, 2**-4, 2**6, 2**12)),
+    pinned=[start(SCALAR, [[1]], seed=2)],  # this sample falls short of P0
+)
+def covariance_pathwise(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scalar, seed: int) -> Iterator[AtMost]:
+    """The left side of (21) is at most C |D|, where D = P_0^N - P_0, whenever the sample is in the class (161).
 
-    def errors(N: int) -> Any:
-        sampled = matrix(sample_covariances(P0, N, 64, rng))
-        pairs = zip(trajectory(system, sampled, t), trajectory(system, P0, t), strict=True)
-        return maximum(norm(Q - P) + norm(analysis(system, Q) - analysis(system, P)) for Q, P in pairs)
+    If η = |N_∞(P_0)| |D| < 1, it is at most C' |D| / (1 - η), and within η times that of its linearization in D.
+    """
+    accuracy, P_N = Accuracy.of(system, P0), sample(P0, ensemble_size(system, P0, share, delta), seed)
+    flow, size = accuracy.flow, norm(P_N - P0)
+    error, eta = covariance_error(Pair.of(flow.steady, P0, P_N)), flow.nu * size
+    if in_common_class(accuracy, P_N):
+        yield AtMost(error, accuracy.covariance_constant * size, label="class", unlike={"C = 1": size})
+    if eta < 1:
+        limit = accuracy.limiting_covariance_constant * size
+        bound, linear = limit * accuracy.ball_factor(size), covariance_error(Pair(flow, flow, P_N - P0))
+        yield AtMost(error, bound, label="ball", unlike={"the ball bound without 1/(1 - η)": limit})
+        yield AtMost(abs(error - linear), eta * bound, terms=error, label="window")
 
-    return SampledSlope(SIZES, [errors(N) for N in SIZES], -1 / 2, unlike={"slope -1": -1})
+
+@claim(
+    "thm3.probability",
+    equations=(18, 20, 21),
+    kind="probability",
+    constant="ours",
+    cases=sampled_starts(max_d=3),
+    pinned=[start(SCALAR, [[1]], share=2.0**24)],
+)
+def covariance_probability(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scalar, seed: int) -> Rarely:
+    """Under (20), the covariance errors exceed C Δ_N(δ) at some time with probability at most δ."""
+    N = ensemble_size(system, P0, share, delta)
+    [errors], bound = _errors(system, P0, (N,), 48, seed), float(Accuracy.of(system, P0).covariance_bound(N, delta))
+    return Rarely(errors > bound, delta, unlike={"Δ_N of order 1/N": errors > bound / N**0.5})
+
+
+@claim("thm3.scaling", equations=(21,), kind="rate", cases=sampled_starts(max_d=3, min_gap=1 / 8))
+def covariance_error_rate(system: SplitSystem, P0: Matrix, seed: int) -> SampledSlope:
+    """The left side of (21), over all t, falls like N^(-1/2)."""
+    return SampledSlope(SIZES, list(_errors(system, P0, SIZES, 56, seed)), -1 / 2, unlike={"slope -1": -1})
+
+
+@claim(
+    "thm3.dimension",
+    equations=(21,),
+    kind="probability",
+    constant="ours",
+    pinned=[{"d": d, "decay": decay, "seed": d} for d in (3, 12, 48) for decay in (0, 2)],
+)
+def covariance_dimension(d: int, decay: int, seed: int) -> Evidence:
+    """For A = diag(2, I/2), H = R = I and P_0 = diag(k^-decay), one constant serves (21) in every dimension.
+
+    It is the constant of d = 2 and P_0 = diag(1, 0), whose propagators bound those of all these models.
+    """
+    N, delta, spectrum = 10**8, 1 / 64, np.arange(1.0, d + 1) ** -decay
+    plane = Accuracy.of(one_unstable_mode(2), diagonal(number(np.array([1, 0]))))
+    Delta = relative_covariance_scale(number(spectrum.sum()), N, number(delta))
+    bound = float(plane.limiting_covariance_constant * plane.ball_factor(Delta) * Delta)
+    with using(Float64()):
+        [errors] = _errors(one_unstable_mode(d), diagonal(spectrum), (N,), 10, seed)
+    return Rarely(errors > bound, delta, unlike={"Δ_N of order 1/N": errors > bound / N**0.5})
+
+
+@claim(
+    "rem5.decay",
+    equations=(83,),
+    kind="bound",
+    constant="ours",
+    cases=sampled_starts(shares=(1, 2**6), max_t=5),
+    pinned=[start(RESONANT, np.eye(2), t=8)],
+)
+def decay(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scalar, seed: int, t: int) -> Iterator[AtMost]:
+    """For a sample in the class (161), both covariance errors and the gain error are at most C ρ^(2t) |P_0^N - P_0|.
+
+    They lie under products of the bounds on the two propagators, and so decay at the square of the exact rate.
+    """
+    accuracy, P_N = Accuracy.of(system, P0), sample(P0, ensemble_size(system, P0, share, delta), seed)
+    require(in_common_class(accuracy, P_N), "the sample is outside the common class")
+    flow, bounds, size = accuracy.flow, accuracy.common_class, norm(P_N - P0)
+    times, (sampled, exact) = flow.clock.up_to(t), (stack(trajectory(system, P, t)) for P in (P_N, P0))
+    b, r, scale = bounds.envelope(times), flow.envelope(times), accuracy.distortion * size
+    for label, f, envelope in (
+        ("forecast", lambda system, P: P, b.forecast * r.forecast),
+        ("analysis", analysis, b.analysis * r.analysis),
+        ("gain", gain, b.analysis * r.forecast * innovation_weight(system)),
+    ):
+        ours, theirs = f(system, sampled), f(system, exact)
+        yield AtMost(norm(ours - theirs), scale * envelope, terms=theirs, trivial=times.t == 0, label=label)
+
+    pair, p_bar = Pair.of(flow.steady, P0, P_N), norm(system.T) ** 2 * bounds.p_bar_star
+    lipschitz = 1 + analysis_lipschitz(system, p_bar) + gain_lipschitz(system, p_bar)
+    C, late = scale * bounds.initial_loop_constant * flow.loop_constant, flow.clock.at(4 * t)
+    all_three = sum(norm(f(system, sampled) - f(system, exact)) for f in (analysis, gain)) + norm(sampled - exact)
+    yield AtMost(all_three, lipschitz * C * flow.steady.rate ** (2 * times.t), terms=exact, label="(83)")
+    yield AtMost(pair.loop_constant(), C, label="forecast, for all t")
+    C = size * pair.first.steady_factor * pair.second.steady_factor
+    yield AtMost(
+        norm(pair.difference(late)),
+        C * norm(flow.steady.loop_power(late)) ** 2,
+        label="the exact rate",
+        unlike={"exponent 4t": C * norm(flow.steady.loop_power(late)) ** 4},
+    )

@@ -140,8 +140,8 @@ def exact_rate(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtMost]:
     The exact rate ρ* is the larger spectral radius of A_u^-1 and A_s. At ρ = ρ* itself, (78) can fail.
     """
     flow = Trajectory.of(system, P)
-    steady, distance = flow.steady, norm(P - flow.steady.P)
-    above, below = 1 + flow.nu * distance, 1 + steady.nu * distance
+    steady = flow.steady
+    above, below = flow.steady_factor, 1 + steady.nu * norm(P - steady.P)
     C, rho = above * steady.loop_constant, steady.exact_rate
     for k in (t, 4 * t):
         span = flow.clock.at(k)

@@ -23,6 +23,8 @@ STEEP = {
     "P": [[1 / 16, 25], [25, 10**4]],
     "Q": [[1 / 16 + 2**-10, 25], [25, 10**4]],
 }
+# As p̄ falls to 0, every constant here is attained.
+FAINT = {"system": Given.of(2, 1), "P": [[0]], "Q": [[2**-12]]}
 
 
 @family
@@ -43,7 +45,7 @@ def _sizes(P: Matrix, Q: Matrix) -> tuple[Scalar, Scalar]:
     kind="bound",
     constant="paper",
     cases=scaled_pairs(),
-    pinned=[STEEP],
+    pinned=[STEEP, FAINT],
     stacked=True,
 )
 def analysis_is_lipschitz(system: System, P: Matrix, Q: Matrix) -> AtMost:
@@ -59,7 +61,7 @@ def analysis_is_lipschitz(system: System, P: Matrix, Q: Matrix) -> AtMost:
     kind="bound",
     constant="paper",
     cases=scaled_pairs(),
-    pinned=[STEEP],
+    pinned=[STEEP, FAINT],
     stacked=True,
 )
 def gain_is_lipschitz(system: System, P: Matrix, Q: Matrix) -> AtMost:
@@ -80,7 +82,7 @@ def gain_is_lipschitz(system: System, P: Matrix, Q: Matrix) -> AtMost:
     kind="bound",
     constant="ours",
     cases=scaled_pairs(),
-    pinned=[STEEP],
+    pinned=[STEEP, FAINT],
     stacked=True,
 )
 def regularity(system: System, P: Matrix, Q: Matrix) -> Iterator[AtMost]:

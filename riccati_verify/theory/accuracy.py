@@ -1,0 +1,115 @@
+"""Theorems 3 and 6 with explicit constants. None depends on the ensemble, on N or on δ.
+
+With D = P0^N - P0 and the initial mean error e_0, the forecast errors are B_t(P0^N) D B_t(P0)' and
+B_t(P0^N) (e_0 + D ξ_t), where ξ_t sums B_l(P0)' H' S_l^-1 ι_l over l < t. B_t(P0^N) has two bounds: one for the
+whole class (161), and a much sharper one for the ball ν |D| < 1 about P0.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from riccati_verify.arithmetic import Matrix, Scalar, log, minimum, norm, smallest_eigenvalue, sqrt, trace, where
+from riccati_verify.theory.covariance_class import CovarianceClass
+from riccati_verify.theory.sampling import covariance_scale, mean_scale
+from riccati_verify.theory.spans import Span, supremum
+from riccati_verify.theory.system import SplitSystem
+from riccati_verify.theory.trajectories import Pair, Trajectory
+
+Enveloped = Trajectory | CovarianceClass
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """For one model and one P0. All norms are in the coordinates of the system, adapted or not."""
+
+    flow: Trajectory
+
+    @classmethod
+    def of(cls, system: SplitSystem, P0: Matrix) -> "Accuracy":
+        return cls(Trajectory.of(system, P0))
+
+    @cached_property
+    def common_class(self) -> CovarianceClass:
+        """(161), in adapted coordinates; the sample is in it on the event of Proposition 33."""
+        system, P0 = self.flow.system, self.flow.P
+        lambda_u = smallest_eigenvalue(system.unstable_block(P0))
+        return CovarianceClass.of(system, lambda_u / 4, 2 * norm(system.T_inv) ** 2 * norm(P0))
+
+    @cached_property
+    def distortion(self) -> Scalar:
+        """What a bound on a propagator loses on its way back from adapted coordinates."""
+        return norm(self.flow.system.T) * norm(self.flow.system.T_inv)
+
+    @cached_property
+    def covariance_constant(self) -> Scalar:
+        """C of (21), for a sample anywhere in the common class."""
+        return self.distortion * _largest_product(self.common_class, self.flow)
+
+    @cached_property
+    def mean_constant(self) -> Scalar:
+        """The mean errors are at most this times |e_0| + |D| sup |ξ_t|, for a sample in the common class."""
+        return self.distortion * _largest_sum(self.common_class)
+
+    @cached_property
+    def limiting_covariance_constant(self) -> Scalar:
+        """As N grows, (21) holds with a C that tends to this."""
+        return _largest_product(self.flow, self.flow)
+
+    @cached_property
+    def limiting_mean_constant(self) -> Scalar:
+        return _largest_sum(self.flow)
+
+    def ball_factor(self, distance: Scalar) -> Scalar:
+        """1 / (1 - ν |D|), by which the limiting constants grow in the ball; infinite outside it."""
+        eta = self.flow.nu * distance
+        return where(eta < 1, 1 / where(eta < 1, 1 - eta, 1), np.inf)
+
+    def covariance_bound(self, N: int, delta: Scalar) -> Scalar:
+        """The right side of (21), with the better of the two constants. N must meet (20)."""
+        Delta = covariance_scale(self.flow.P, N, delta)
+        return Delta * minimum([self.covariance_constant, self.limiting_covariance_constant * self.ball_factor(Delta)])
+
+    def mean_bound(self, N: int, delta: Scalar) -> Scalar:
+        """The right side of (22) as C (μ_N + Δ_N ξ̄), with the better of the two constants. N must meet (20)."""
+        Delta, xi_bar = covariance_scale(self.flow.P, N, delta), innovation_scale(self.flow, delta)
+        C = minimum([self.mean_constant, self.limiting_mean_constant * self.ball_factor(Delta)])
+        return C * (mean_scale(self.flow.P, N, delta) + Delta * xi_bar)
+
+
+def innovation_scale(flow: Trajectory, delta: Scalar) -> Scalar:
+    """ξ̄, which sup |ξ_t| exceeds with probability at most δ/4. The covariance of ξ_∞ is N_∞(P0)."""
+    return gaussian_scale(trace(flow.information), flow.nu, delta)
+
+
+def gaussian_scale(total: Scalar, largest: Scalar, delta: Scalar) -> Scalar:
+    """ξ̄ from the trace and the norm of that covariance, by Lévy's inequality and Gaussian concentration."""
+    return sqrt(total) + sqrt(2 * largest * log(8 / delta))
+
+
+def _largest_product(first: Enveloped, second: Enveloped) -> Scalar:
+    return supremum(
+        lambda a, b, span: a.envelope(span).dot(b.envelope(span)),
+        lambda a, b, end: a.later_envelope(end).dot(b.later_envelope(end)),
+        first,
+        second,
+    )
+
+
+def _largest_sum(subject: Enveloped) -> Scalar:
+    return supremum(lambda a, span: a.envelope(span).sum, lambda a, end: a.later_envelope(end).sum, subject)
+
+
+def covariance_error(pair: Pair) -> Scalar:
+    """The left side of (21), over all t."""
+
+    def term(pair: Pair, span: Span) -> Scalar:
+        return norm(pair.difference(span)) + norm(pair.difference(span.then(pair.clock.observation)))
+
+    def tail(pair: Pair, end: Span) -> Scalar:
+        now = pair.at(end)
+        first, second = (state.later_envelope(1) for state in now)
+        return first.dot(second) * norm(now[1].B @ pair.D @ now[0].B.T)
+
+    return supremum(term, tail, pair)
