@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any
 
 from riccati_strategies import Draw, ensemble_runs, family
+from riccati_strategies import System as Given
 from riccati_verify.arithmetic import Matrix, eye, inv, ones, reflection, solve, total, zeros
 from riccati_verify.evidence import HIGH_PRECISION, Equal, claim
 from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, ensemble_gain, literal_analysis, omega, transform
@@ -76,10 +77,20 @@ def centering(system: System, members: Matrix) -> Iterator[Equal]:
     yield Equal(T @ T, _woodbury(system, ensemble), label="T²")
 
 
+# The drawn runs are short, as each step takes a root in mpmath. This one has N ≤ d and a singular P^N throughout.
+LONG_RUN = {
+    "system": Given.of([[2, 1, 0], [0, -3 / 2, 0], [0, 0, 1 / 2]], [[1, 1, 1]], r_u=2),
+    "members": [[1, 0, -2], [0, 3, 1], [2, 1, 1]],
+    "observations": tuple([[s % 3]] for s in range(13)),
+    "t": 12,
+}
+
+
 @claim(
     "prop17.covariance",
     equations=(16, 65, 66),
     cases=ensemble_runs(max_d=4, max_d_y=2, max_N=4, min_t=1, max_t=1),
+    pinned=[LONG_RUN],
     arithmetics=HIGH_PRECISION,
 )
 def square_root_identity(system: System, members: Matrix, observations: tuple[Matrix, ...], t: int) -> Iterator[Equal]:
