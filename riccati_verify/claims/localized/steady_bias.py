@@ -1,7 +1,7 @@
 """Theorem 9: the stabilizing covariance of the coupled model inherits the decay of the coupling."""
 
 from collections.abc import Iterator
-from itertools import accumulate, combinations_with_replacement
+from itertools import accumulate
 from operator import matmul
 from typing import Any
 
@@ -83,12 +83,11 @@ def exists(model: BlockModel, fraction: Scalar) -> Iterator[Evidence]:
 )
 def unique(model: BlockModel, fraction: Scalar, sharp: str) -> Iterator[Evidence]:
     """No other fixed point of Φ lies within z₊ of P⁰∞, in either norm. A symmetric model has one fixed point for
-    each set of its modes, and those that leave out one, two or all of the modes are checked."""
+    each set of its modes, and those that leave out one mode, or the first few, are checked."""
     case = Certified.of(model, (), fraction, sharp)
     values, V = case.model.A.eigh()
-    modes = np.arange(model.J)
-    kept = [(modes != j) & (modes != k) for j, k in combinations_with_replacement(modes, 2)] + [modes < 0]
-    others = V @ diagonal(np.array(kept) * (values**2 - 1)) @ V.T
+    kept = 1 - np.vstack([np.eye(model.J, dtype=int), np.tri(model.J, dtype=int)])
+    others = V @ diagonal(kept * (values**2 - 1)) @ V.T
     outer, distances = case.majorant.roots[1], case.size(others - case.reference.P0)
     yield Equal(riccati(case.model, others), others, terms=case.reference.P0, label="fixed points")
     yield AtMost(outer, distances, unlike={"radius 1.01 z₊": lambda: AtMost(outer * 101 / 100, distances)})

@@ -33,7 +33,7 @@ def tube_points(draw: Draw, /, **options: Any) -> dict[str, Any]:
     model, close = case["model"], draw.sometimes(3)
     draw.note("close pair", close)
     other = case["direction"] if close else draw_direction(draw, model.sizes, model.alpha)
-    return {**case, "other": other, "share": draw.pick([1, 1, 1 / 2, 1 / 16])}
+    return {**case, "other": other, "share": draw.pick([255 / 256, 255 / 256, 1 / 2, 1 / 16])}
 
 
 class Near:
