@@ -16,6 +16,7 @@ import numpy as np
 
 from riccati_verify.arithmetic import Array, Matrix, Scalar, block_diagonal, maximum, norm, number, solve, stack
 from riccati_verify.theory.riccati import closed_loop, flow, innovation_covariance
+from riccati_verify.theory.spans import TooSlow
 from riccati_verify.theory.steady import steady_state, stein
 from riccati_verify.theory.system import SplitSystem, System
 
@@ -24,10 +25,6 @@ Item = TypeVar("Item")
 LONGEST = 4096  # steps for a block to settle, and for its closed loop to contract
 # These two choose where a tail bound takes over. Any values below 1 give valid constants.
 _SETTLED, _CONTRACTED = 0.03, 0.2
-
-
-class TooSlow(ArithmeticError):
-    """The tail bounds do not apply within LONGEST steps."""
 
 
 class Centre(NamedTuple):
@@ -105,7 +102,7 @@ def reference_constants(blocks: Sequence[SplitSystem], starts: Sequence[Matrix] 
     betas = map(maximum, zip(*(local.betas() for local in flows.values()), strict=True))
     head = _until(betas, lambda beta: beta <= _CONTRACTED, "the closed loop of a block does not contract")
     beta_0 = number(1) + 0 * head[0]
-    return Reference(tuple(flows[key].window[0] for key in keys), a, h, p, s, k, w, f, psi, np.array([beta_0, *head]))
+    return Reference(tuple(flows[key].window[0].P for key in keys), a, h, p, s, k, w, f, psi, np.array([beta_0, *head]))
 
 
 def _key(system: System, P: Matrix | None) -> Hashable:
@@ -123,27 +120,42 @@ def _until(items: Iterable[Item], done: Callable[[Item], Scalar], failure: str) 
     raise TooSlow(f"{failure} within {LONGEST} steps")
 
 
+class _Step(NamedTuple):
+    P: Matrix
+    B: Matrix
+    Z: Matrix  # P - P∞
+
+
 class _BlockFlow:
-    """One block: the `window` P_0, ..., P_T, after which the flow stays within δ of its steady state."""
+    """One block: the `window` of steps 0, ..., T, after which the flow stays within δ of its steady state."""
 
     def __init__(self, system: SplitSystem, P0: Matrix | None) -> None:
         self.system, self.steady = system, Centre.at(system, steady_state(system))
         self.B = system.A @ self.steady.F
-        self.window, self.delta, self.excess = [self.steady.P], number(0), number(1)
-        self.later: Iterator[Matrix] = repeat(self.steady.P)
         if P0 is None:
+            self.later: Iterator[_Step] = repeat(_Step(self.steady.P, self.B, 0 * self.B))
+            self.window, self.delta, self.excess = [next(self.later)], number(0), number(1)
             return
         o, spread = norm(stein(self.B.T, self.steady.G)), norm(stein(self.B, system.identity))
         near = _SETTLED / (o * (spread + _SETTLED))  # so that o δ ≤ _SETTLED
-        self.later = flow(system, P0)
-        self.window = _until(self.later, lambda P: norm(P - self.steady.P) <= near, "a block does not settle")
-        z = norm(self.window[-1] - self.steady.P)
+        self.later = self._steps(P0)
+        self.window = _until(self.later, lambda step: norm(step.Z) <= near, "a block does not settle")
+        z = norm(self.window[-1].Z)
         self.delta = spread * z / (1 - o * z)
         self.excess = 1 / (1 - o * self.delta)  # bounds every later (I + Z_s O_n)^-1
 
+    def _steps(self, P0: Matrix) -> Iterator[_Step]:
+        """Z is carried by (73): found by subtraction, it would never fall below the rounding of the flow."""
+        Z = P0 - self.steady.P
+        for P in flow(self.system, P0):
+            B = closed_loop(self.system, P)
+            yield _Step(P, B, Z)
+            Z = B @ Z @ self.B.T
+
     def suprema(self) -> list[Scalar]:
         """a and h, then the norms of the parts of `Centre`."""
-        norms = [norm(part) for part in Centre.at(self.system, stack([*self.window, self.steady.P]))]
+        covariances = stack([*(step.P for step in self.window), self.steady.P])
+        norms = [norm(part) for part in Centre.at(self.system, covariances)]
         p, s, k, w, f, psi = (values[-1] for values in norms)
         h, delta, q = norm(self.system.H), self.delta, self.excess
         tails = p + delta, s + h**2 * delta, k * q, w * q, f * q, psi + f**2 * delta * q
@@ -153,8 +165,8 @@ class _BlockFlow:
     def betas(self) -> Iterator[Scalar]:
         """β_1, β_2, ... without end. All the starting times of the window advance together."""
         power = products = self.system.identity
-        factors = deque((closed_loop(self.system, P) for P in self.window), maxlen=len(self.window))
-        for P in self.later:
+        factors = deque((step.B for step in self.window), maxlen=len(self.window))
+        for step in self.later:
             power, products = self.B @ power, stack(factors) @ products
             yield maximum([norm(products).max(axis=0), self.excess * norm(power)])
-            factors.append(closed_loop(self.system, P))
+            factors.append(step.B)

@@ -7,8 +7,9 @@ from riccati_strategies import System, weak_couplings
 from riccati_verify.arithmetic import Float64, Mpmath, matrix, norm, stack, using
 from riccati_verify.runner.inputs import lift
 from riccati_verify.theory.majorant import BlockNorm, Majorant, certified, largest_start
-from riccati_verify.theory.reference import Centre, TooSlow, reference_constants
+from riccati_verify.theory.reference import Centre, reference_constants
 from riccati_verify.theory.riccati import closed_loop, trajectory
+from riccati_verify.theory.spans import TooSlow
 
 ROUNDING = 1 + 1e-9
 
@@ -73,3 +74,8 @@ def test_a_stack_of_cases_gets_a_range_for_each(seed):
 def test_a_start_with_no_unstable_variance_is_refused():
     with pytest.raises(TooSlow, match="does not settle"):
         reference_constants([lift(System.of(2, 1))], [matrix([[0]])])
+
+
+def test_a_block_settles_although_its_flow_is_noisy_in_float64():
+    barely_observable = System.of([[-17.5, 25], [-9, 12.5]], [[8, -13]], r_u=2)
+    assert reference_constants([lift(barely_observable)], [matrix(np.eye(2))]).head[-1] < 1
