@@ -57,15 +57,16 @@ def along_index(curve: Curve) -> Markup:
     return figure(draw, "index in the case (usually time)", "")
 
 
-def across_cases(points: Sequence[tuple[float, float]]) -> Markup:
+def across_cases(points: Sequence[tuple[float, float]], status: str) -> Markup:
     """Actual against bound, one point for each case. Violations lie above the diagonal."""
     actual, bound = np.array(points).T
+    below, above = ("repaired", "as worded") if status == "corrected" else ("holds", "violation")
 
     def draw(axes: "Axes") -> None:
         ends = [np.min(points), np.max(points)]
         axes.plot(ends, ends, "--", color=INK, label="actual = bound")
-        axes.plot(bound[actual <= bound], actual[actual <= bound], ".", color=ACCENT)
-        axes.plot(bound[actual > bound], actual[actual > bound], "o", color=ALARM, label="violation")
+        axes.plot(bound[actual <= bound], actual[actual <= bound], ".", color=ACCENT, label=below)
+        axes.plot(bound[actual > bound], actual[actual > bound], "o", color=ALARM, label=above)
         axes.set(xscale=_scale(ends), yscale=_scale(ends))
 
     return figure(draw, "bound", "actual")

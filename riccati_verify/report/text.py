@@ -102,7 +102,7 @@ def explain(record: ClaimRecord, out: Path | None, claims_file: Path | str | Non
         lines.append(CONSTANTS[record.constant])
     for finding in record.findings:
         fails = f"The reading “{finding.case.variant}” fails" if finding.case.variant else "It fails"
-        lines += ["", f"{fails}{f' at {finding.where}' if finding.where else ''}, in {finding.confirmed_in}:"]
+        lines += ["", f"{fails}{f' ({finding.where})' if finding.where else ''}, in {finding.confirmed_in}:"]
         lines += [f"  {name:<7}{value}" for name, value in sides(finding)]
         if finding.matrices:
             lines += [f"  {n} side = {one_line(M)}" for n, M in zip(("left", "right"), finding.matrices, strict=True)]

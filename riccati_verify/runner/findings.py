@@ -19,6 +19,9 @@ def describe(trial: Trial, judgement: Judgement, variant: str | None = None) -> 
     assert reading is not None
     sides, index, span = reading.locate(judgement.point)
     left, right = reading.left[judgement.point], reading.right[judgement.point]
+    if not reading.arithmetic.exact:  # a side that is nothing but rounding reads better as 0
+        noise = mp.ldexp(abs(left - right), -reading.arithmetic.bits // 2)
+        left, right = (side if abs(side) > noise else mp.zero for side in (left, right))
     curve = matrices = None
     if sides.relation == "≤" and len(index) == 1 and span.stop - span.start > 1:
         actual, bound = ([float(x) for x in side[span]] for side in (reading.left, reading.right))
