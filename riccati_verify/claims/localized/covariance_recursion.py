@@ -5,11 +5,11 @@ from itertools import combinations
 from typing import NamedTuple
 
 from riccati_strategies import localized_runs
-from riccati_verify.arithmetic import Matrix, Scalar, block, eye, inv, maximum, minimum, norm, ones, sqrt, total, zeros
+from riccati_verify.arithmetic import Matrix, Scalar, block, eye, inv, minimum, ones, sqrt, total, zeros
 from riccati_verify.claims.localized.block_cases import HALF_SEEN, LONG_RUN, TWINS, analysis_steps
 from riccati_verify.evidence import HIGH_PRECISION, AtMost, Correction, Equal, Evidence, Slope, claim
 from riccati_verify.evidence.relations import points
-from riccati_verify.theory.blocks import bdiag, block_norms, diagonal_blocks, rank_beside_one
+from riccati_verify.theory.blocks import bdiag, block_norms, diagonal_blocks, largest_diagonal_block, rank_beside_one
 from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast, omega
 from riccati_verify.theory.localized import (
     BlockModel,
@@ -126,7 +126,7 @@ class Defect(NamedTuple):
         analysed = localized_analysis(model, forecast, zeros(model.d_y, 1))
         before, after = forecast.covariance, ensemble_forecast(model, analysed).covariance
         sizes = after - blockwise(riccati, model, before), analysed.covariance, model.D
-        zeta, p_bar, a = (maximum(map(norm, diagonal_blocks(M, model.states))) for M in sizes)
+        zeta, p_bar, a = (largest_diagonal_block(M, model.states) for M in sizes)
         return cls(zeta, p_bar, a, (before, after))
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from riccati_strategies import Draw, draw_block_model, draw_covariance, draw_ensemble, draw_time, family, trajectories
 from riccati_strategies import System as Given
-from riccati_verify.arithmetic import Matrix, maximum, norm, smallest_eigenvalue
+from riccati_verify.arithmetic import Matrix, norm, smallest_eigenvalue
 from riccati_verify.claims.localized.block_cases import DOUBLING, SHEARED, twins
 from riccati_verify.evidence import AtMost, Correction, claim
-from riccati_verify.theory.blocks import diagonal_blocks
+from riccati_verify.theory.blocks import largest_diagonal_block
 from riccati_verify.theory.ensemble import Ensemble
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.localized_flow import localized_trajectory
@@ -69,5 +69,5 @@ def rank_deficient(model: BlockModel, members: Matrix, P: Matrix, t: int) -> AtM
         floor,
         norm(error),
         terms=exact,
-        unlike={"(61) in the global norm": lambda: maximum(map(norm, diagonal_blocks(error, model.states)))},
+        unlike={"(61) in the global norm": lambda: largest_diagonal_block(error, model.states)},
     )

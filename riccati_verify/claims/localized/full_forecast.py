@@ -61,13 +61,12 @@ def positive_chains(draw: Draw) -> dict[str, Any]:
     pinned=[{"model": replace(TWINS, epsilon=2.0**-20), "P": [[3, 0], [0, 3]], "t": 40}],
 )
 def grows_with_the_signal(model: BlockModel, P: Matrix, t: int) -> AtMost:
-    """Forecasting with D loses the signal, however weak the coupling. For positive scalar blocks, a start at the true
-    u_0 = 1 and data without noise, the Kalman mean is exact, while each block of this one lags by at least
-    that of E A^(t-1) u_0."""
+    """Forecasting with D loses the signal, however weak the coupling. Take positive scalar blocks, data without noise
+    and a start at the true u_0 = 1. The Kalman mean is then exact, while the mean forecast with D lags by at least
+    E A^(t-1) u_0 in each block."""
     truth = list(accumulate(range(t), lambda u, _: model.A @ u, initial=ones(model.d)))
     *_, (forecast, _) = kalman_filter(model.uncoupled, Gaussian(truth[0], P), (model.H @ u for u in truth))
     least, lag = (list(x.entries[:, 0]) for x in (model.E @ truth[-2], truth[-1] - forecast.mean))
-
     return AtMost(
         least, lag, terms=truth[-1], unlike={"the error stays below t ε": lambda: AtMost(lag, t * model.epsilon)}
     )
