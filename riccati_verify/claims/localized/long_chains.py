@@ -36,9 +36,9 @@ def an_eighth_of_the_range(reference: Reference, norm: BlockNorm) -> Scalar:
     constant="ours",
     pinned=[
         *of_lengths((1, 2, 4, 16, 64, 256, 1024), 2.0, SCALAR),
-        *of_lengths((8, 128), 4.0, SCALAR),
-        *of_lengths((2, 128), 1.125, SCALAR),
-        *of_lengths((1, 4, 64), 1.5, PLANAR),
+        *of_lengths((6, 64), 4.0, SCALAR),
+        *of_lengths((2, 64), 1.125, SCALAR),
+        *of_lengths((1, 16, 64), 1.5, PLANAR),
     ],
 )
 def one_bound_for_every_length(block: SplitSystem, link: Matrix, P0: Matrix, alpha: Scalar, J: int) -> Iterator[AtMost]:

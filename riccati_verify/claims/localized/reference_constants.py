@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from riccati_strategies import System as Given
 from riccati_strategies import trajectories
 from riccati_verify.arithmetic import Matrix, inv, norm, stack
 from riccati_verify.claims.localized.block_cases import DOUBLING
@@ -12,6 +13,8 @@ from riccati_verify.theory.riccati import closed_loop, iterate, trajectory
 from riccati_verify.theory.system import SplitSystem
 
 _FURTHER = 4  # steps from each time that is examined
+# This flow swings past its steady state after it has settled, so only the tail bound covers its largest values.
+OVERSHOOT = {"system": Given.of([[-1 / 2, 7 / 4], [-7 / 4, -1 / 2]], [[2, 0]], r_u=2), "P": [[4, -4], [-4, 8]], "t": 6}
 
 
 @claim(
@@ -20,19 +23,19 @@ _FURTHER = 4  # steps from each time that is examined
     kind="bound",
     constant="ours",
     cases=trajectories(admissible=True, max_d=2, min_t=8, max_t=32, min_gap=1 / 8),
-    pinned=[{"system": DOUBLING, "P": [[P]], "t": 12} for P in (2, 4)],
+    pinned=[{"system": DOUBLING, "P": [[P]], "t": 12} for P in (2, 4)] + [OVERSHOOT],
     stacked=True,
 )
 def constants_hold_later(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtMost]:
     """The suprema p, s, k, w, f, ψ and β_n, which come from a finite stretch of a block's flow and a tail bound,
     hold at later times too. By Assumption 8, k ≤ h₊/r₋, w ≤ h₊²/r₋, f ≤ 1 + p w and ψ ≤ p would also do."""
-    r, later = reference_constants([system], [P]), trajectory(system, iterate(system, P, t), _FURTHER)
-    actual, noise = [norm(part) for part in Centre.at(system, stack(later))], norm(inv(system.R))
+    r, later = reference_constants([system], [P]), stack(trajectory(system, iterate(system, P, t), _FURTHER))
+    actual, noise = [norm(part) for part in Centre.at(system, later)], norm(inv(system.R))
     at_the_start = [norm(part) for part in Centre.at(system, P)]
     for name, values, bound, first in zip(
         Centre._fields, actual, (r.p, r.s, r.k, r.w, r.f, r.psi), at_the_start, strict=True
     ):
         yield AtMost(values, bound, terms=bound, label=name, unlike={f"|{name}| is largest at the start": first})
-    yield AtMost(largest_products([closed_loop(system, P_s) for P_s in later]), r.betas(_FURTHER + 1)[1:], label="β")
+    yield AtMost(largest_products(closed_loop(system, later)), r.betas(_FURTHER + 1)[1:], label="β")
     uniform = [r.h * noise, r.h**2 * noise, 1 + r.p * r.h**2 * noise, r.p]
     yield AtMost([values.max(axis=0) for values in actual[2:]], uniform, label="from Assumption 8", ranked=False)

@@ -1,6 +1,6 @@
 """Lemma 48 and Corollary 49: stable products survive a small perturbation of their factors."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import accumulate, count
 from operator import matmul
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from riccati_strategies import Draw, draw_time, family, weak_couplings
+from riccati_strategies.dyadic import draw_shears, scaled_to
 from riccati_verify.arithmetic import Array, Matrix, Scalar, matrix, maximum, norm, stack
 from riccati_verify.claims.localized.steady_bias import LONG
 from riccati_verify.claims.localized.weak_coupling import (
@@ -22,34 +23,38 @@ from riccati_verify.evidence import AtMost, claim
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.majorant import BlockNorm, certified, perturbed_products
 from riccati_verify.theory.reference import reference_constants
-from riccati_verify.theory.riccati import analysis_factor, closed_loops
+from riccati_verify.theory.riccati import analysis_factor, closed_loop
 
 Factors = tuple[Matrix, ...]
 
 
-def largest_products(factors: Sequence[Matrix], size: Callable[[Matrix], Scalar] = norm) -> Array:
-    """For n = 1, 2, ..., the largest norm of a product of n consecutive factors."""
-    products = every = stack(factors)
-    largest = [size(products).max(axis=0)]
-    for n in range(1, len(factors)):
-        products = matrix(every.entries[n:] @ products.entries[:-1])
-        largest.append(size(products).max(axis=0))
+def largest_products(factors: Matrix, size: Callable[[Matrix], Scalar] = norm) -> Array:
+    """For n = 1, 2, ..., the largest norm of a product of n consecutive factors of a stack."""
+    products, largest = factors.entries, [size(factors).max(axis=0)]
+    for n in range(1, len(products)):
+        products = factors.entries[n:] @ products[:-1]
+        largest.append(size(matrix(products)).max(axis=0))
     return np.array(largest)
 
 
 @family
 def perturbed_factors(draw: Draw) -> dict[str, Any]:
-    """t `factors` with a period of up to 3, the `directions` that move them, a rate and a `fraction` of η*."""
-    d, t, period = draw.dimension(1, 3), draw_time(draw, 2, 8), draw.size(1, 3)
-    factors, directions = ([draw.nonzero(d, d) for _ in range(period)] for _ in range(2))
-    if draw.sometimes():
-        factors, directions = [np.triu(abs(M)) for M in factors], [abs(M) for M in directions]
-        draw.note("triangular factors, positive perturbations")
-    scale = draw.pick([1 / 4, 1 / 8, 3 / 8], 1, 1)
+    """t `factors` that decay at the rate `rho`, the `directions` that move them, and a `fraction` of η*.
+
+    The factors are contractions in a basis that changes with time, with a period of up to 3.
+    """
+    d, t, period = draw.dimension(1, 3), draw_time(draw, 2, 12), draw.size(1, 3)
+    rho, positive = draw.pick([13 / 16, 7 / 16, 15 / 16, 3 / 16]), draw.sometimes()
+    draw.note("positive perturbations", positive)
+    bases = [draw_shears(draw, d) for _ in range(period)]
+    factors = [
+        bases[(s + 1) % period][0] @ scaled_to(draw.nonzero(d, d), rho * 255 / 256) @ bases[s][1] for s in range(period)
+    ]
+    directions = [abs(M) if positive else M for M in (draw.nonzero(d, d) for _ in range(period))]
     return {
-        "factors": tuple(scale * factors[s % period] for s in range(t)),
+        "factors": tuple(factors[s % period] for s in range(t)),
         "directions": tuple(directions[s % period] for s in range(t)),
-        "rho": draw.pick([13 / 16, 7 / 16, 15 / 16, 11 / 16]),
+        "rho": rho,
         "fraction": draw.pick([15 / 16, 1 / 2, 1 / 8]),
     }
 
@@ -63,11 +68,11 @@ SCALARS = constant_factors([[7 / 16]], [[1]])
 
 def least_constant(factors: Factors, rho: Scalar) -> Scalar:
     """C_ref: the least constant with which these factors, followed by zeros, meet the lemma's hypothesis."""
-    return maximum([1, *(size / rho**n for n, size in enumerate(largest_products(factors), 1))])
+    return maximum([1, *(size / rho**n for n, size in enumerate(largest_products(stack(factors)), 1))])
 
 
 def moved_by(eta: Scalar, factors: Factors, directions: Factors) -> Array:
-    return largest_products([C + scaled(M, norm(M), eta) for C, M in zip(factors, directions, strict=True)])
+    return largest_products(stack(factors) + scaled(stack(directions), norm(stack(directions)), eta))
 
 
 @claim(
@@ -125,17 +130,22 @@ def coupled_closed_loop(
     """In either norm, every product of n consecutive factors A (I - K(P_s) H) is at most u_n, where u_n is β_n
     plus a Gronwall sum. The u_n decay geometrically and do not depend on J."""
     case = Certified.of(model, starts, fraction, sharp, share, stable=True)
-    factors = list(closed_loops(case.model, case.reference.P0 + case.discrepancy(direction), t))
-    u = case.majorant.products(t)
+    history, majorant, u = case.history(direction, t - 1), case.majorant, case.majorant.products(t)
     yield AtMost(
-        largest_products(factors, case.size),
+        case.size(history.closed_loop(case.model)),
+        majorant.closed_loop_error(majorant.sequence(t - 1)),
+        label="B_t - B⁰_t",
+        ranked=False,
+    )
+    yield AtMost(
+        largest_products(closed_loop(case.model, history.P), case.size),
         u[1:],
         unlike={
-            "open loop A": lambda: AtMost(largest_products([case.model.A] * t, case.size), u[1:]),
+            "open loop A": lambda: AtMost(largest_products(stack([case.model.A] * t), case.size), u[1:]),
             "the uncoupled β_n": lambda: case.reference.betas(t)[1:],
         },
     )
-    total = case.reference.beta_sum / (1 - case.majorant.loop_gain)
+    total = case.reference.beta_sum / (1 - majorant.loop_gain)
     yield AtMost(u.sum(axis=0), total, label="summable", ranked=False)
 
 
