@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 
 from riccati_strategies import System, class_members
-from riccati_verify.arithmetic import Float64, Mpmath, matrix, norm, smallest_eigenvalue, stack, using
+from riccati_verify.arithmetic import Float64, Mpmath, matrix, norm, ones, smallest_eigenvalue, stack, using
 from riccati_verify.errors import InputError
 from riccati_verify.runner.inputs import lift
+from riccati_verify.theory.accuracy import Accuracy, covariance_error
 from riccati_verify.theory.covariance_class import CovarianceClass
+from riccati_verify.theory.mean_errors import unforced_error
 from riccati_verify.theory.riccati import propagators, trajectory
 from riccati_verify.theory.settling import SteadyFilter
 from riccati_verify.theory.spans import TooSlow, Unsettled
-from riccati_verify.theory.trajectories import RESOLUTION, Trajectory
+from riccati_verify.theory.trajectories import RESOLUTION, Pair, Trajectory
 
 NAMES = ("p_star", "p_bar_star", "p_bar_unstable", "cross_constant", "initial_loop_constant", "loop_constant")
 # Its stable Jordan block is unobserved, and its powers peak near t = 255.
@@ -57,6 +59,25 @@ def test_the_constants_bound_a_long_run(seed):
     for s, C in [(0, bounds.initial_loop_constant), (3, bounds.loop_constant), (200, bounds.loop_constant)]:
         sizes = norm(stack(propagators(system, run[s], 100)))
         assert (sizes <= C * bounds.steady.rate ** np.arange(101) * rounding).all()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_tail_bound_ends_a_run_before_its_peak(seed, monkeypatch):
+    """Offering to stop after every single step changes no supremum."""
+    case = class_members(max_d=4, min_gap=1 / 8).sample(np.random.default_rng(seed))
+
+    def suprema():
+        accuracy, bounds = Accuracy.of(lift(case["system"]), lift(case["P"])), class_of(case)
+        pair = Pair.of(bounds.steady, lift(case["P"]), lift(case["Q"]))
+        errors = covariance_error(pair), pair.loop_constant(), unforced_error(pair.first, ones(bounds.system.d))
+        theorems = accuracy.covariance_constant, accuracy.mean_constant, accuracy.limiting_mean_constant
+        return [*constants(case), bounds.t_0, pair.first.unstable_floor(), pair.first.loop_constant, *errors, *theorems]
+
+    monkeypatch.setattr("riccati_verify.theory.spans._FIRST_TIMES", 256)
+    patient = suprema()
+    monkeypatch.setattr("riccati_verify.theory.spans._FIRST_TIMES", 1)
+    monkeypatch.setattr("riccati_verify.theory.spans._LARGEST_BLOCK", 0)
+    assert suprema() == pytest.approx(patient, rel=1e-7)
 
 
 @pytest.mark.parametrize("seed", range(4))

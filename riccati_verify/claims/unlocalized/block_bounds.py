@@ -88,8 +88,9 @@ def _highest_times(X: Any, steps: int) -> list[int]:
 def factor_bounds(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix) -> Iterator[AtMost]:
     """For P in C(p, p̄), |F| ≤ f = √(p̄/p - 1), |L_F| and |L_F^-1| are at most (f + √(f² + 4))/2, and |S_c| ≤ p̄."""
     bounds, factors = CovarianceClass.of(system, p, p_bar), Factorization(system, P)
-    yield AtMost(norm(factors.F), bounds.tilt, terms=1, label="F", unlike={"0.99 f": 0.99 * bounds.tilt})
-    yield AtMost([norm(factors.L_F), norm(factors.L_F_inv)], bounds.shear, label="L_F")
+    f, upright = bounds.tilt, p == p_bar
+    yield AtMost(norm(factors.F), f, terms=1, trivial=upright, label="F", unlike={"0.99 f": 0.99 * f})
+    yield AtMost([norm(factors.L_F), norm(factors.L_F_inv)], bounds.shear, trivial=upright, label="L_F")
     yield AtMost(norm(factors.S_c), p_bar, terms=P, label="S_c")
 
 
@@ -123,7 +124,7 @@ def stable_information(system: SplitSystem, P: Matrix, t: int) -> Iterator[Evide
     """O_ss,t increases to the solution Ω of Ω = A_s' Ω A_s + G_ss, so |O_ss,t| ≤ |Ω| for all t."""
     steady, O_ss, power = SteadyFilter(system), Factorization(system, P).at(t).O_ss, system.stable.A**t
     yield Equal(O_ss + power.T @ steady.Omega @ power, steady.Omega, label="the remainder")
-    yield AtMost(norm(O_ss), steady.w, unlike={"|G_ss|": lambda: norm(system.stable.G)})
+    yield AtMost(norm(O_ss), steady.w, trivial=steady.w == 0, unlike={"|G_ss|": lambda: norm(system.stable.G)})
 
 
 @claim(
@@ -180,8 +181,9 @@ def effective_information_is_positive(system: SplitSystem, P: Matrix, t: int) ->
 def inverse_bound(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: int) -> Iterator[AtMost]:
     """For P in C(p, p̄), |C_s,t| ≤ p̄ and |Λ_s,t^-1| ≤ 1 + g(p̄ |Ω|), where g(a) is a/(1 + a) up to 1 and then √a/2."""
     bounds, at = CovarianceClass.of(system, p, p_bar), Factorization(system, P).at(t)
-    yield AtMost(norm(at.Lambda_inv), bounds.inverse_bound, label="Λ^-1", unlike={"|Λ^-1| ≤ 1": 1})
-    yield AtMost(norm(at.C_s), p_bar, terms=P, label="C_s")
+    unseen = bounds.steady.w == 0  # then Λ = I and C_s = S_c
+    yield AtMost(norm(at.Lambda_inv), bounds.inverse_bound, trivial=unseen, label="Λ^-1", unlike={"|Λ^-1| ≤ 1": 1})
+    yield AtMost(norm(at.C_s), p_bar, terms=P, trivial=unseen, label="C_s")
 
 
 @claim(
@@ -190,7 +192,7 @@ def inverse_bound(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: i
     kind="bound",
     constant="ours",
     cases=members(max_t=6, min_gap=1 / 16),
-    pinned=[HIDDEN],
+    pinned=[HIDDEN, member(RESONANT, 1 / 64, 5 / 256, np.array([[4, -2], [-2, 1]]) / 256)],
     attained=[member(RESONANT, 1, 1, np.eye(2), t=2)],
 )
 def effective_information(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: int) -> Iterator[AtMost]:

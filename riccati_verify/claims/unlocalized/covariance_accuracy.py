@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import RandomState
 
+from riccati_strategies import System as Given
 from riccati_verify.arithmetic import Array, Float64, Matrix, Scalar, diagonal, norm, number, stack, using
 from riccati_verify.claims.unlocalized.class_cases import RESONANT, SCALAR
 from riccati_verify.claims.unlocalized.sampled_cases import (
@@ -41,7 +42,8 @@ def _errors(system: SplitSystem, P0: Matrix, sizes: tuple[int, ...], trials: int
     kind="bound",
     constant="ours",
     cases=sampled_starts(shares=(1, 2**-4, 2**6, 2**12)),
-    pinned=[start(SCALAR, [[1]], seed=2)],  # this sample falls short of P0
+    # The first observation says nearly all, and this sample falls short of P0: the ball bound is nearly attained.
+    pinned=[start(Given.of(64, 1), [[8]], seed=2)],
 )
 def covariance_pathwise(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scalar, seed: int) -> Iterator[AtMost]:
     """The left side of (21) is at most C |D|, where D = P_0^N - P_0, whenever the sample is in the class (161).

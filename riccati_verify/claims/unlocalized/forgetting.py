@@ -61,22 +61,17 @@ def tail_bounds(system: SplitSystem, P: Matrix, Q: Matrix, t: int) -> Iterator[A
     """
     pair = Pair.of(SteadyFilter(system), P, Q)
     pair = pair.after(_settling_time(pair))
-    clock, steady = pair.clock, pair.first.steady
-    start, tails = pair.at(clock.at(0))[0], [state.tail for state in pair.at(clock.at(0))]
+    flow, size, clock, steady = pair.first, norm(pair.D), pair.clock, pair.first.steady
+    now, other = pair.at(clock.at(0))
+    tail, at_rest, tau = now.tail, now.distance == 0, steady.remainder(clock.at(t))
     for k in (t, 4 * t + 1, 16 * t):
         span = clock.at(k)
-        state, size = pair.first.at(span), norm(pair.D)
-        at_rest = start.distance == 0
-        yield AtMost(norm(state.B), tails[0].growth, label=f"B at {k}", unlike={"β = 1": tails[0].excess})
-        yield AtMost(state.distance, tails[0].drift, terms=steady.P * at_rest, trivial=at_rest, label=f"drift at {k}")
-        yield AtMost(
-            norm(pair.difference(span)),
-            tails[0].growth * tails[1].growth * size,
-            trivial=size == 0,
-            label=f"difference at {k}",
-        )
-        later = pair.first.later_envelope(clock.at(0)).analysis
-        yield AtMost(norm(pair.first.analysed(span).B), later, label=f"analysis at {k}")
+        state, difference = flow.at(span), norm(pair.difference(span))
+        yield AtMost(norm(state.B), tail.growth, label=f"B at {k}", unlike={"β = 1": tail.excess})
+        yield AtMost(norm(flow.analysed(span).B), now.later_envelope(1).analysis, label=f"analysis at {k}")
+        yield AtMost(state.distance, tail.drift, terms=steady.P * at_rest, trivial=at_rest, label=f"drift at {k}")
+        yield AtMost(difference, tail.growth * other.tail.growth * size, trivial=size == 0, label=f"difference at {k}")
+        yield AtMost(norm(steady.triangular_power(clock.at(t + k))), tau * steady.rate**k, label=f"powers at {k}")
 
 
 def _settling_time(pair: Pair) -> int:
@@ -157,7 +152,7 @@ def exact_rate(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtMost]:
     kind="bound",
     constant="ours",
     cases=members(max_t=8),
-    pinned=[{**HIDDEN, "Q": np.diag([2.0, 1])}, member(SCALAR, 4, 5, [[4]], Q=[[5]], t=8)],
+    pinned=[member(SCALAR, 1 / 8, 1 / 4, [[1 / 8]], Q=[[1 / 4]], t=8)],
     stacked=True,
 )
 def forgetting(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, Q: Matrix, s: int, t: int) -> Iterator[AtMost]:

@@ -4,7 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from riccati_verify.arithmetic import Float64, Matrix, Scalar, maximum, norm, number, smallest_eigenvalue, sqrt, using
+from riccati_verify.arithmetic import (
+    Float64,
+    Matrix,
+    Scalar,
+    block_diagonal,
+    eye,
+    maximum,
+    norm,
+    number,
+    smallest_eigenvalue,
+    sqrt,
+    using,
+    zeros,
+)
 from riccati_verify.claims.unlocalized.class_cases import HIDDEN, RESONANT, SCALAR, TRANSIENT, member, members
 from riccati_verify.evidence import RATIONAL, AtMost, Loewner, claim
 from riccati_verify.theory.covariance_class import CovarianceClass
@@ -15,6 +28,11 @@ from riccati_verify.theory.system import SplitSystem
 from riccati_verify.theory.trajectories import FINER, Trajectory
 
 OVERSHOOT = member(TRANSIENT, 1, 1, np.eye(3))
+
+
+def _untilted(system: SplitSystem, p: Scalar) -> Matrix:
+    """diag(p I, 0), which looks like the least member and is not."""
+    return block_diagonal([p * eye(system.r_u), zeros(system.r_s, system.r_s)])
 
 
 @claim(
@@ -43,8 +61,7 @@ def invariant_class(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix) ->
     kind="bound",
     constant="ours",
     cases=members(max_t=6),
-    pinned=[member(RESONANT, 1, 2, [[1, 1], [1, 1]])],
-    attained=[member(SCALAR, 1, 2, [[1]])],
+    attained=[member(RESONANT, 1, 2, [[1, 1], [1, 1]])],
     stacked=True,
 )
 def unstable_block_bounds(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: int) -> Iterator[AtMost]:
@@ -56,13 +73,18 @@ def unstable_block_bounds(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matr
     span, later = bounds.clock.at(t), Trajectory(bounds.steady, riccati(system, P))
     P_uu = system.unstable_block(iterate(system, P, t))
 
-    def untilted() -> AtMost:
-        start = p * system.identity[:, system.u] @ system.identity[system.u, :]
-        return AtMost(smallest_eigenvalue(system.unstable_block(iterate(system, start, t))), lowest)
-
     lowest, least = smallest_eigenvalue(P_uu), 1 / norm(bounds.most_information(span))
-    yield AtMost(least, lowest, terms=P_uu, label="below", unlike={"diag(p I, 0) is the worst member": untilted})
-    yield AtMost(norm(P_uu), norm(system.unstable_block(bounds.top.at(span).P)), label="above")
+    # The bounds are the trajectories of two members. With no stable mode in sight, only P_uu tells members apart.
+    alone, P0_uu, I_u = bounds.steady.w == 0, system.unstable_block(P), eye(system.r_u)
+    bottom = alone & (norm(P0_uu - p * I_u) == 0)
+    top = (norm(P - bounds.top.P) == 0) | (alone & (norm(P0_uu - p_bar * I_u) == 0))
+
+    def untilted() -> AtMost:
+        return AtMost(smallest_eigenvalue(system.unstable_block(iterate(system, _untilted(system, p), t))), lowest)
+
+    wrong = {"diag(p I, 0) is the worst member": untilted}
+    yield AtMost(least, lowest, terms=P_uu, trivial=bottom, label="below", unlike=wrong)
+    yield AtMost(norm(P_uu), norm(system.unstable_block(bounds.top.at(span).P)), trivial=top, label="above")
     yield AtMost(bounds.p_star, later.unstable_floor(FINER), label="below, for all t")
     yield AtMost(later.unstable_ceiling(FINER), bounds.p_bar_unstable, label="above, for all t")
 
@@ -117,9 +139,8 @@ def sandwich(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: int) -
     bounds = CovarianceClass.of(system, p, p_bar)
     with using(Float64()):
         e = converted(bounds).depth  # irrational; any number near it would do
-    untilted = p * system.identity[:, system.u] @ system.identity[system.u, :]
     for s in (0, t):
         low, middle, high = (iterate(system, start, s) for start in (bounds.bottom(number(e)), P, bounds.top.P))
-        wrong = Loewner(iterate(system, untilted, s), middle)
+        wrong = Loewner(iterate(system, _untilted(system, p), s), middle)
         yield Loewner(low, middle, label=f"below at {s}", unlike={"P₋ = diag(p I, 0)": wrong})
         yield Loewner(middle, high, label=f"above at {s}")

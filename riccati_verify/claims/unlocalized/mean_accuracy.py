@@ -46,7 +46,10 @@ from riccati_verify.theory.trajectories import Trajectory
     kind="bound",
     constant="ours",
     cases=sampled_starts(shares=(1, 2**-4, 2**6, 2**12)),
-    pinned=[start(SCALAR, [[1]], t=1, e_0=[[0]], innovations=([[1]], [[1]]))],
+    pinned=[
+        start(SCALAR, [[1]], t=1, e_0=[[0]], innovations=([[1]], [[1]])),
+        start(SCALAR, [[1]], t=1, e_0=[[1]], innovations=([[0]], [[0]]), share=2.0**12),
+    ],
 )
 def mean_pathwise(
     system: SplitSystem,
