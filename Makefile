@@ -1,8 +1,10 @@
 # Each target makes its own environment in .venv; only Python 3.11 or later is needed.
 PYTHON ?= python3
 BIN := .venv/bin
+# Importing DAPPER writes to the home folder.
+PEERS := HOME="$(CURDIR)/.venv-peers" MPLBACKEND=agg OPENBLAS_NUM_THREADS=1 .venv-peers/bin
 
-.PHONY: audit test lint reports
+.PHONY: audit test lint reports peers bench
 
 audit: .venv/ready
 	$(BIN)/riccati-verify audit
@@ -22,6 +24,18 @@ reports: .venv/ready
 	$(BIN)/riccati-verify audit
 	rm -rf reports/cases
 	cp -R reports/latest/report.md reports/latest/cases reports/
+
+# The real libraries are never dependencies of ours, so they get an environment of their own.
+peers: .venv-peers/ready
+	$(PEERS)/pytest tests/peers -m "" -rs
+
+bench: .venv-peers/ready
+	set -e; for script in tests/benchmarks/*.py; do $(PEERS)/python $$script; done
+
+.venv-peers/ready: pyproject.toml tests/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --editable . --requirement tests/peers/requirements.txt
+	touch $@
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

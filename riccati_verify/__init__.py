@@ -11,6 +11,7 @@ _HOMES = {
         "EXACT", "RATIONAL", "HIGH_PRECISION", "ROUNDED",
     ),
     "filters": ("etkf", "localized_etkf", "kalman_update", "steady_covariance"),
+    "conformance.testing": ("parametrize_with_checks",),
     "errors": ("InputError",),
 }  # fmt: skip
 

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from riccati_verify.cli.audit import audit, claims, replay
+from riccati_verify.cli.conform import conform
 from riccati_verify.cli.options import BadInput
 from riccati_verify.cli.stress import stress
 from riccati_verify.errors import InputError, Unfinished
@@ -30,5 +31,5 @@ def main() -> None:
     """
 
 
-for command in (audit, stress, claims, replay):
+for command in (audit, stress, claims, replay, conform):
     main.add_command(command)

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from riccati_verify.cli import options
+from riccati_verify.cli.conform import replay_on_subject, timeout
 from riccati_verify.errors import InputError
 from riccati_verify.runner.profiles import PROFILES
 
@@ -50,7 +51,9 @@ def claims(patterns: tuple[str, ...], claims_file: Path | None) -> None:
 @click.command()
 @click.argument("case_file", type=click.Path(path_type=Path))
 @options.claims_file
-def replay(case_file: Path, claims_file: Path | None) -> None:
+@click.option("--subject", metavar="FILE.py:NAME|MODULE:NAME", help="The function to run a case of `conform` on.")
+@timeout
+def replay(case_file: Path, claims_file: Path | None, subject: str | None, timeout: int) -> None:
     """Rerun a saved case, exactly or in high precision."""
     from riccati_verify.audit.catalogue import Catalogue
     from riccati_verify.evidence import Claim
@@ -59,6 +62,10 @@ def replay(case_file: Path, claims_file: Path | None) -> None:
     from riccati_verify.runner.replay import replay as rerun
 
     saved = read_case_file(case_file)
+    if subject is not None:
+        sys.exit(replay_on_subject(saved, subject, timeout))
+    if saved.claim.startswith("conform.") and not claims_file:
+        raise InputError("this case is from `conform`: name the function to run it on with --subject")
     claim = Catalogue(claims_file).all.get(saved.claim)
     if not isinstance(claim, Claim):
         raise InputError(f"there is no claim {saved.claim!r}. If it is your own, name its file with --claims.")

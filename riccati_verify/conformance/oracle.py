@@ -1,0 +1,93 @@
+"""The right answers, from the very floats that the subject got, rounded only at the end."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from riccati_verify.arithmetic import Array, Matrix, Mpmath, Rational, block, eye, matrix, solve, to_float64, using
+from riccati_verify.conformance.long_floats import LongFloats
+from riccati_verify.conformance.problem import Inputs, Problem
+from riccati_verify.conformance.promise import Contract
+from riccati_verify.theory.doubling import residual, steady_by_doubling
+from riccati_verify.theory.ensemble import Ensemble, ensemble_gain, transform
+from riccati_verify.theory.kalman import Gaussian, kalman_analysis
+from riccati_verify.theory.riccati import closed_loop, gain, innovation_covariance
+from riccati_verify.theory.system import System
+
+
+class Analysis(NamedTuple):
+    """The answer, and what its conditioning depends on."""
+
+    mean: Array
+    covariance: Array
+    prior_mean: Array
+    prior_covariance: Array
+    gain: Array
+    innovation: Array
+    misfit: Array  # y - H m after the analysis
+
+
+class Steady(NamedTuple):
+    covariance: Array
+    closed_loop: Array
+    predictor_gain: Array  # A K
+
+
+def exact_analysis(inputs: Inputs, contract: Contract) -> Analysis:
+    """(11) and (12) in rationals. A P that cycling left asymmetric stands for its symmetric part."""
+    with using(Rational()):
+        system, y = _sensors(inputs), matrix(inputs["y"][:, None])
+        if "E" in inputs:
+            ensemble = Ensemble.of(matrix(inputs["E"]))
+            prior = Gaussian(ensemble.mean, ensemble.covariance)
+        else:
+            P = matrix(inputs["P"])
+            prior = Gaussian(matrix(inputs["m"][:, None]), (P + P.T) / 2)
+        m, P = kalman_analysis(system, prior, y)
+        if contract == "denkf":
+            P = Ensemble(m, _half_gain_anomalies(system, ensemble)).covariance
+        innovation = y - system.H @ prior.mean
+        misfit = system.R @ solve(innovation_covariance(system, prior.covariance), innovation)
+        m_a, m_f, before, after = (to_float64(v)[:, 0] for v in (m, prior.mean, innovation, misfit))
+        P_a, P_f, K = map(to_float64, (P, prior.covariance, gain(system, prior.covariance)))
+    return Analysis(m_a, P_a, m_f, P_f, K, before, after)
+
+
+def localized_covariance(problem: Problem, contract: Contract) -> Array:
+    """Of all blocks together, with the literal transform (16) in each."""
+    with using(Mpmath(128)):
+        rows = []
+        for local in problem.local():
+            system, ensemble = _sensors(local.inputs), Ensemble.of(matrix(local.inputs["E"]))
+            X = ensemble.anomalies
+            rows.append(
+                [_half_gain_anomalies(system, ensemble) if contract == "denkf" else X @ transform(system, ensemble)]
+            )
+        X = block(rows)
+        return to_float64(Ensemble(X[:, :1], X).covariance)
+
+
+def _sensors(inputs: Inputs) -> System:
+    return System(eye(inputs["H"].shape[1]), matrix(inputs["H"]), matrix(inputs["R"]))
+
+
+def _half_gain_anomalies(system: System, ensemble: Ensemble) -> Matrix:
+    """The DEnKF's X - K H X / 2."""
+    X = ensemble.anomalies
+    return X - ensemble_gain(system, ensemble) @ (system.H @ X) / 2
+
+
+def certified_steady(inputs: Inputs) -> Steady:
+    """By doubling at 1,024 bits. Raises ArithmeticError unless the result solves the equation and stabilizes."""
+    with using(LongFloats()):
+        A, H, R, Q = (matrix(inputs[name]) for name in "AHRQ")
+        system = System(A, H, R)
+        P = steady_by_doubling(system, Q, system.identity)
+        B = power = closed_loop(system, P)
+        for _ in range(40):
+            power = power @ power
+        # Both limits are absolute, and far below anything that units of 2^±40 can reach.
+        if not all(np.all(abs(M.entries) < 2.0**-500) for M in (residual(system, Q, P), power)):
+            raise ArithmeticError("no stabilizing solution could be certified")
+        covariance = to_float64(P)
+        return Steady(covariance * (abs(covariance) > 2.0**-500), to_float64(B), to_float64(A @ gain(system, P)))

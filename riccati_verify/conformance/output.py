@@ -1,0 +1,75 @@
+"""A report in the terminal and in files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from markupsafe import Markup
+from rich.table import Table
+from rich.text import Text
+
+from riccati_verify.conformance import text
+from riccati_verify.conformance.records import Report
+from riccati_verify.report import plots
+from riccati_verify.report.files import write_atomically, write_json
+from riccati_verify.report.pages import render
+from riccati_verify.report.terminal import console
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_STYLES = {"accurate": "green", "lossy": "blue", "wrong": "bold red", "raised": "red", "not-applicable": "dim"}
+_MOST_SHOWN = 3
+
+
+def write_report(report: Report, out: Path) -> None:
+    for check in report.checks:
+        for finding in check.findings:
+            write_json(out / finding.file, finding.case)
+            write_atomically(out / text.script_file(finding), finding.script.encode())
+    write_json(out / "report.json", report)
+    page = render("conform.html.jinja", report=report, out=out, wording=text, plot=_error_plot(report))
+    write_atomically(out / "report.html", page.encode())
+
+
+def print_report(report: Report, out: Path) -> None:
+    table = Table("check", "status", box=None, pad_edge=False)
+    for heading in ("cases", "failed", "undecided", "worst error"):
+        table.add_column(heading, justify="right")
+    for check in report.checks:
+        failed = check.verdicts.get("wrong", 0) + check.verdicts.get("raised", 0)
+        counts = (str(count or "–") for count in (check.cases, failed, check.verdicts.get("undecided")))
+        error = "–" if check.worst_error is None else f"{check.worst_error:.1e}"
+        table.add_row(check.id, Text(check.status, _STYLES.get(check.status, "yellow")), *counts, error)
+    terminal = console()
+    terminal.print(f"{report.subject}: {text.promised(report.promise)}\n", soft_wrap=True)
+    terminal.print(table)
+    for check in report.checks:
+        if check.reason:
+            terminal.print(f"{check.id}: {check.reason}", soft_wrap=True)
+    groups = [group for group in text.grouped(report) if group[0][1].status != "lossy"]
+    for (id, finding), *others in groups[:_MOST_SHOWN]:
+        also = [f"Also in: {', '.join(other for other, _ in others)}"] if others else []
+        terminal.print(
+            "\n" + text.explain(id, finding, *also, *text.commands(finding, out, report.subject)), soft_wrap=True
+        )
+    if len(groups) > _MOST_SHOWN:
+        terminal.print(f"\nThe report has {len(groups) - _MOST_SHOWN} more findings.")
+    tally = ", ".join(f"{count} {status}" for status, count in text.status_counts(report).items())
+    terminal.print(f"\n{text.headline(report)}: {tally}.", style="bold", soft_wrap=True)
+    terminal.print(f"Seed {report.seed}, {report.seconds:.1f} s. Report: {out / 'report.html'}", soft_wrap=True)
+
+
+def _error_plot(report: Report) -> Markup | None:
+    points = np.array([point for check in report.checks for point in check.points]).reshape(-1, 2)
+    error, allowed = points[points[:, 1] < 1].clip(1e-18, 1e3).T
+    if not error.size:
+        return None
+    wrong = error > allowed
+
+    def draw(axes: "Axes") -> None:
+        axes.loglog([allowed.min(), 1], [allowed.min(), 1], "--", color=plots.INK)
+        axes.plot(allowed[~wrong], error[~wrong], ".", color=plots.ACCENT, markersize=2)
+        axes.plot(allowed[wrong], error[wrong], ".", color=plots.ALARM, markersize=3)
+
+    return plots.figure(draw, "error that rounding explains", "error")

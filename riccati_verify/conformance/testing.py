@@ -1,0 +1,63 @@
+"""The checks as tests in someone else's pytest suite."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import pytest
+
+from riccati_verify.conformance import CASES
+from riccati_verify.conformance.checks import Check, select
+from riccati_verify.conformance.promise import Kind, Promise
+from riccati_verify.conformance.records import CheckRecord
+from riccati_verify.conformance.search import Examiner
+from riccati_verify.conformance.subject import Subject
+from riccati_verify.conformance.text import explain
+from riccati_verify.errors import InputError
+
+
+def parametrize_with_checks(
+    function: Callable[..., Any],
+    kind: Kind,
+    *,
+    expected_failures: Mapping[str, str] | None = None,
+    seed: int = 0,
+    cases: int = CASES,
+    **declarations: Any,
+) -> pytest.MarkDecorator:
+    """Parametrize a test's argument `check`; calling it runs one check of `conform` in this process.
+
+        @parametrize_with_checks(analysis, "ensemble", expected_failures={"origin": "not centred first"})
+        def test_analysis(check):
+            check()
+
+    `expected_failures` maps ids to reasons, and such a check must then fail. The declarations are
+    `contract`, `members_in_rows`, `diagonal_r`, `definite_p`, `float32` and `tolerance`.
+    """
+    promise, expected = Promise(kind, **declarations), expected_failures or {}
+    select(kind, expected)
+    if seed < 0 or cases < 1:
+        raise InputError("the seed must not be negative, and cases must be positive")
+    name = getattr(function, "__qualname__", "")
+    importable = all(part.isidentifier() for part in name.split("."))
+    target = f"{function.__module__}:{name}" if importable else "your_module:your_function"
+    examiner = Examiner(Subject(function, kind, name or repr(function)), target, promise, seed, cases)
+
+    def parameter(check: Check) -> object:
+        marks = []
+        if exemption := check.exemption(promise):
+            marks.append(pytest.mark.skip(reason=exemption))
+        elif check.id in expected:
+            marks.append(pytest.mark.xfail(reason=expected[check.id], raises=AssertionError, strict=True))
+        return pytest.param(partial(_run, examiner, check, check.id in expected), id=check.id, marks=marks)
+
+    return pytest.mark.parametrize("check", [parameter(check) for check in select(kind)])
+
+
+def _run(examiner: Examiner, check: Check, expected_to_fail: bool) -> CheckRecord:
+    __tracebackhide__ = True
+    record = examiner.run(check, explain=not expected_to_fail)
+    if record.status not in ("accurate", "lossy"):
+        explanations = [explain(check.id, finding, "", finding.script) for finding in record.findings]
+        raise AssertionError("\n".join(explanations) or f"{check.id}: {record.status}. {record.reason}")
+    return record

@@ -1,0 +1,70 @@
+"""The wording that the terminal, the HTML report and pytest share."""
+
+import shlex
+from collections import Counter
+from pathlib import Path
+from textwrap import indent
+from typing import get_args
+
+from riccati_verify.conformance.promise import Promise
+from riccati_verify.conformance.records import Finding, Report, Status
+from riccati_verify.report.text import one_line
+
+
+def status_counts(report: Report) -> dict[str, int]:
+    counts = Counter(check.status for check in report.checks)
+    return {status: counts[status] for status in get_args(Status) if counts[status]}
+
+
+def headline(report: Report) -> str:
+    if report.exit_code == 1:
+        wrong = "wrong" in status_counts(report)
+        return ("Wrong answers found" if wrong else "Valid input refused") + "; the run is incomplete" * (
+            not report.complete
+        )
+    if report.exit_code == 0:
+        return "No wrong answer found"
+    return "Not everything was decided" if report.complete else "The run is incomplete"
+
+
+def promised(promise: Promise) -> str:
+    parts = {
+        f"kind {promise.kind}": True,
+        f"contract {promise.contract}": promise.has_members,
+        "members in rows": promise.members_in_rows,
+        "diagonal R only": promise.diagonal_r,
+        f"definite {'Q' if promise.kind == 'riccati' else 'P'} only": promise.definite_p,
+        "float32": promise.float32,
+        f"tolerance {promise.tolerance:g}": promise.tolerance > 0,
+    }
+    return ", ".join(part for part, applies in parts.items() if applies)
+
+
+def grouped(report: Report) -> list[list[tuple[str, Finding]]]:
+    """Findings with their checks, gravest first. Those with one cause go together, the smallest case first."""
+    groups: dict[object, list[tuple[str, Finding]]] = {}
+    for check in report.checks:
+        for finding in check.findings:
+            groups.setdefault((finding.status, finding.cause or finding.summary), []).append((check.id, finding))
+    ordered = [sorted(group, key=lambda pair: pair[1].dimension) for group in groups.values()]
+    return sorted(ordered, key=lambda group: get_args(Status).index(group[0][1].status))
+
+
+def script_file(finding: Finding) -> str:
+    return finding.file.removesuffix(".json") + ".py"
+
+
+def commands(finding: Finding, out: Path, subject: str) -> list[str]:
+    return [
+        shlex.join(["python", str(out / script_file(finding))]),
+        shlex.join(["riccati-verify", "replay", str(out / finding.file), "--subject", subject]),
+    ]
+
+
+def explain(id: str, finding: Finding, *closing: str) -> str:
+    lines = [finding.summary, *(f"  {name} = {one_line(rows)}" for name, rows in finding.inputs.items())]
+    if finding.got and finding.right:
+        lines += [f"got    {one_line(finding.got)}", f"right  {one_line(finding.right)}"]
+    if finding.cause:
+        lines.append(f"Likely cause: {finding.cause}.")
+    return f"{id}: {finding.status}\n" + indent("\n".join([*lines, *closing]), "  ")
