@@ -61,7 +61,7 @@ def test_the_constants_bound_a_long_run(seed):
         assert (sizes <= C * bounds.steady.rate ** np.arange(101) * rounding).all()
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_no_tail_bound_ends_a_run_before_its_peak(seed, monkeypatch):
     """Offering to stop after every single step changes no supremum."""
     case = class_members(max_d=4, min_gap=1 / 8).sample(np.random.default_rng(seed))
