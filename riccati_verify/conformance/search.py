@@ -64,7 +64,7 @@ class Examiner:
         for verdict in (Verdict.WRONG, Verdict.RAISED, Verdict.LOST, Verdict.LOSSY) if explain else ():
             alike = [attempt for attempt in tried if attempt.outcome.verdict == verdict]
             if alike and (verdict != Verdict.LOSSY or record.status == "lossy"):
-                record.findings.append(self._finding(check, rng, alike))
+                record.findings.append(self._finding(check, alike))
         record.case_files = [finding.file for finding in record.findings]
         return record
 
@@ -84,20 +84,20 @@ class Examiner:
         distinct = {case.problem.key: (case, tape) for case, tape in drawn}
         return sorted(distinct.values(), key=lambda pair: bulk(pair[0]))
 
-    def _finding(self, check: Check, rng: np.random.Generator, alike: list[_Tried]) -> Finding:
+    def _finding(self, check: Check, alike: list[_Tried]) -> Finding:
         outcome, cause = max((outcome for _, outcome in alike), key=lambda outcome: outcome.error), ""
         if outcome.verdict >= Verdict.RAISED:
             # Left alone, shrinking would end just past the tolerance, on a case that convinces nobody.
             least = min(outcome.error / 30, COARSEST)
             start = next(attempt for attempt in alike if attempt.outcome.error >= least)
-            outcome, cause = self._recur(check, self._shrink(check, rng, start, least))
+            outcome, cause = self._recur(check, self._shrink(check, start, least))
         if outcome.verdict == Verdict.WRONG and not cause:
             # Cases of middling size tell mistakes apart, and are quick to try them on.
             others = [other for _, other in alike[len(alike) // 3 :] if other.comparison and other.step.d <= 6]
             cause = likely_cause([outcome, *others[:3]], self.promise)
         return describe(self.target, check, self.promise, outcome, cause)
 
-    def _shrink(self, check: Check, rng: np.random.Generator, start: _Tried, least: float) -> Outcome:
+    def _shrink(self, check: Check, start: _Tried, least: float) -> Outcome:
         best, trial, seen, edits = start.outcome, self._trial(check), set[object](), count()
 
         def build(tape: Tape, rng: np.random.Generator | None) -> tuple[Case, Tape]:
@@ -119,7 +119,7 @@ class Examiner:
             return best is outcome
 
         with suppress(_Enough):
-            Reduction(start.tape, build, fails, rng).run(inf)
+            Reduction(build, start.tape, fails, fresh_attempts=6).run(inf)
         return best
 
     def _recur(self, check: Check, found: Outcome) -> tuple[Outcome, str]:

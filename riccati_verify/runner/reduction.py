@@ -10,7 +10,7 @@ from riccati_strategies import Case, Tape, TapeDraw
 from riccati_verify.evidence import Claim
 from riccati_verify.runner.inputs import bulk
 
-_FRESH_ATTEMPTS = 32
+Build = Callable[[Tape, np.random.Generator | None], tuple[Case, Tape]]
 
 
 def build(claim: Claim, tape: Tape, rng: np.random.Generator | None = None) -> tuple[Case, Tape]:
@@ -27,9 +27,9 @@ class Reduction:
     Here a smaller shape is also tried with new entries.
     """
 
-    def __init__(self, claim: Claim, tape: Tape, fails: Callable[[Case], bool]) -> None:
-        self.claim, self.fails, self.rng = claim, fails, np.random.default_rng(0)
-        self.case, self.tape = build(claim, tape)
+    def __init__(self, build: Build, tape: Tape, fails: Callable[[Case], bool], fresh_attempts: int = 32) -> None:
+        self.build, self.fails, self.fresh_attempts, self.rng = build, fails, fresh_attempts, np.random.default_rng(0)
+        self.case, self.tape = build(tape, None)
         self.deadline = 0.0
 
     def run(self, seconds: float) -> "Reduction":
@@ -44,7 +44,7 @@ class Reduction:
 
     def _lower_fixed_sizes(self) -> None:
         for dimension in _below(self.tape.dimension or 0):
-            self._try_afresh(replace(self.tape, dimension=dimension, shape=()), _FRESH_ATTEMPTS)
+            self._try_afresh(replace(self.tape, dimension=dimension, shape=()), self.fresh_attempts)
         for horizon in _below(self.tape.horizon or 0):
             self._try(replace(self.tape, horizon=horizon))
 
@@ -54,7 +54,7 @@ class Reduction:
                 lowered = replace(self.tape, shape=(*self.tape.shape[:i], value, *self.tape.shape[i + 1 :]))
                 # The first choices are the sizes, and deserve the most attempts.
                 begun = replace(lowered, shape=lowered.shape[: i + 1])
-                if self._try(lowered) or self._try_afresh(begun, _FRESH_ATTEMPTS >> i):
+                if self._try(lowered) or self._try_afresh(begun, self.fresh_attempts >> i):
                     break
 
     def _lower_entries(self) -> None:
@@ -73,7 +73,7 @@ class Reduction:
     def _try(self, tape: Tape, rng: np.random.Generator | None = None) -> bool:
         if time.process_time() > self.deadline:
             return False
-        case, played = build(self.claim, tape, rng)
+        case, played = self.build(tape, rng)
         if simpler := bulk(case) < bulk(self.case) and self.fails(case):
             self.case, self.tape = case, played
         return simpler

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from flint import fmpz
@@ -136,7 +137,7 @@ class _Shard:
         case = build(self.claim, tape)[0]
         if dimension(case) > _LARGEST_CONFIRMED_AT_ONCE:
             # The rationals and mpmath may never finish at this size; a smaller relative would do.
-            relative = Reduction(self.claim, tape, self._is_suspect).run(_REDUCING_SECONDS)
+            relative = Reduction(partial(build, self.claim), tape, self._is_suspect).run(_REDUCING_SECONDS)
             if Trial(self.claim, relative.case).is_violation(self.arithmetic):
                 case, tape = relative.case, relative.tape
         if self.tally.examine(Trial(self.claim, case), self.arithmetic).verdict == Verdict.VIOLATED:

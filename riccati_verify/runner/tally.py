@@ -2,6 +2,7 @@
 
 from bisect import insort
 from collections import Counter
+from functools import partial
 from math import isfinite
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from riccati_verify.evidence.statistics import Rate
 from riccati_verify.runner.findings import describe
 from riccati_verify.runner.inputs import dimension
 from riccati_verify.runner.profiles import Profile
-from riccati_verify.runner.reduction import Reduction
+from riccati_verify.runner.reduction import Reduction, build
 from riccati_verify.runner.summary import MOST_POINTS, blank_record
 from riccati_verify.runner.trial import Trial
 
@@ -97,7 +98,9 @@ class Tally:
 
     def convict(self, tape: Tape, arithmetic: Arithmetic, seconds: float) -> None:
         """Keep a confirmed violation, and then its shrunk form; the first stays if the time runs out."""
-        reduction = Reduction(self.claim, tape, lambda case: Trial(self.claim, case).is_violation(arithmetic))
+        reduction = Reduction(
+            partial(build, self.claim), tape, lambda case: Trial(self.claim, case).is_violation(arithmetic)
+        )
         others = self.findings
         for budget in (0, seconds):
             trial = Trial(self.claim, reduction.run(budget).case)
