@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from riccati_verify.arithmetic import Matrix, Scalar, maximum, norm, stack
-from riccati_verify.theory.blocks import bdiag, diagonal_blocks, loc_norm
+from riccati_verify.arithmetic import Matrix, Scalar, stack
+from riccati_verify.theory.blocks import bdiag, largest_diagonal_block, loc_norm
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.localized_flow import MeanError, localized_trajectory, mean_errors
 from riccati_verify.theory.riccati import analysis, gain, trajectory
@@ -39,8 +39,7 @@ class Comparison:
         return stack(trajectory(self.model.uncoupled, bdiag(start, self.model.states), self.t))
 
     def largest_block(self, M: Matrix) -> Scalar:
-        """max_j |M_jj|."""
-        return maximum(map(norm, diagonal_blocks(M, self.model.states)))
+        return largest_diagonal_block(M, self.model.states)
 
     def gain_distance(self, K: Matrix, other: Matrix) -> Scalar:
         return loc_norm(K - other, self.model.states, self.model.sensors)

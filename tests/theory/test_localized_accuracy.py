@@ -8,7 +8,8 @@ from scipy import integrate, stats
 
 from riccati_strategies import System
 from riccati_verify.arithmetic import matrix, number
-from riccati_verify.claims.localized.ensemble_cases import SCALAR, SKEWED, Experiment, certified_ensembles
+from riccati_verify.claims.localized.ensemble_cases import SCALAR, Experiment, certified_ensembles
+from riccati_verify.claims.localized.weak_coupling import NON_NORMAL
 from riccati_verify.runner.inputs import lift
 from riccati_verify.theory.comparison import Comparison
 from riccati_verify.theory.gaussian_maximum import maximum_moment, probability_of_any, variance_error_tail
@@ -70,7 +71,7 @@ def test_a_coupling_from_the_stable_modes_leaves_a_gain_error_that_dies():
     assert errors[-1] < 1e-14
 
 
-@pytest.mark.parametrize("block", [SCALAR, SKEWED])
+@pytest.mark.parametrize("block", [SCALAR, NON_NORMAL])
 @pytest.mark.parametrize(("of_theta", "of_epsilon"), [(1, 0), (0, 1), (1, 1), (1 / 64, 1 / 2)])
 def test_the_uniform_constants_dominate_the_majorants_at_every_time(block, of_theta, of_epsilon):
     thresholds = Thresholds(reference_constants([lift(block)]), BlockNorm("loc", number(2)))

@@ -21,7 +21,8 @@ from riccati_verify.arithmetic import (
     to_float64,
     trace,
 )
-from riccati_verify.evidence import AtMost, Rarely, Restatement, claim, require
+from riccati_verify.claims.localized.ensemble_cases import BLOCK_COUNTS
+from riccati_verify.evidence import AtMost, Rarely, Restatement, claim
 from riccati_verify.theory.blocks import partition
 from riccati_verify.theory.gaussian_maximum import maximum_moment, moment_bound, moment_scale, tail_radius
 
@@ -32,11 +33,11 @@ TRIALS = 1000
 def standard_blocks(draw: Draw) -> dict[str, Any]:
     """J independent blocks of one `size`, each with covariance M I."""
     return {
-        "size": draw.choice([1, 2, 3, 4, 8, 16]),
-        "J": draw.choice([1, 2, 3, *(4**k for k in range(1, 6)), 2**20, 2**40]),
+        "size": draw.choice([1, 1, 1, *range(1, 17)]),
+        "J": draw.choice(BLOCK_COUNTS),
         "M": draw.pick([1, 1 / 4, 9, 2]),
         "q": draw.pick([1, 2, 3 / 2, 3, 8, 64]),
-        "x": draw.pick([1, 1 / 16, 1 / 2, 2, 4, 16, 64, 256]),
+        "x": draw.pick(range(1, 129)) ** 2 / 64,
     }
 
 
@@ -62,6 +63,7 @@ def correlated_blocks(draw: Draw) -> dict[str, Any]:
     """Z = F ξ, with blocks of the given `sizes`."""
     sizes = tuple(draw.size(1, 3) for _ in range(draw.dimension(1, 8)))
     F = draw.integers(sum(sizes), draw.size(1, 8))
+    F[..., 0, 0] = draw.nonzero()
     return {"F": F, "sizes": sizes, "x": draw.pick([1, 2, 3, 1 / 2]), "seed": draw.seed()}
 
 
@@ -78,7 +80,6 @@ def union(F: Matrix, sizes: tuple[int, ...], x: Scalar, seed: int) -> Rarely:
     rows = partition(sizes)
     blocks = [F[j, :] @ F[j, :].T for j in rows]
     tau, M = maximum(map(trace, blocks)), maximum(map(norm, blocks))
-    require(M > 0, "Z = 0")
     Z = to_float64(F) @ RandomState(seed).standard_normal((F.shape[1], TRIALS))
     longest = np.max([np.linalg.norm(Z[j], axis=0) for j in rows], axis=0)
     return Rarely(

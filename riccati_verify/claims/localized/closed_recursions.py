@@ -10,7 +10,7 @@ from numpy.random import RandomState
 
 from riccati_strategies import Draw, family, localized_runs
 from riccati_verify.arithmetic import Matrix, block_diagonal, chi_square_tail, eye, matrix, square_root
-from riccati_verify.claims.localized.ensemble_cases import chain, rounded, simulated
+from riccati_verify.claims.localized.ensemble_cases import chain_of, rounded, simulated
 from riccati_verify.evidence import HIGH_PRECISION, Equal, Evidence, Rarely, claim
 from riccati_verify.theory.blocks import bdiag, partition
 from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, literal_analysis
@@ -75,7 +75,7 @@ def _predicted(model: BlockModel, members: Matrix, P: Matrix, N: int, t: int) ->
     "thm14.gaussian",
     equations=(97, 101, 102),
     cases=localized_runs(max_t=1, max_N=3, max_J=2, max_d_y=1),
-    pinned=[{"model": chain(2), "members": [[1, 0, -2], [0, 2, 1]], "P": np.eye(2), "t": 3}],
+    pinned=[{"model": chain_of(2), "members": [[1, 0, -2], [0, 2, 1]], "P": np.eye(2), "t": 3}],
     arithmetics=HIGH_PRECISION,
 )
 def closed_mean_error(model: BlockModel, members: Matrix, P: Matrix, t: int) -> Equal:
@@ -108,7 +108,7 @@ def twin_experiments(draw: Draw) -> dict[str, Any]:
     equations=(97, 101, 102),
     kind="probability",
     cases=twin_experiments(),
-    pinned=[{"model": chain(1), "members": [[1, 0]], "P": [[1 / 2]], "t": 1, "seed": 0}],
+    pinned=[{"model": chain_of(1), "members": [[1, 0]], "P": [[1 / 2]], "t": 1, "seed": 0}],
 )
 def simulated_mean_error(model: BlockModel, members: Matrix, P: Matrix, t: int, seed: int) -> Iterator[Rarely]:
     """In twin experiments, the analysis mean error along its main axis has the Gaussian law that this recursion

@@ -31,7 +31,7 @@ from riccati_verify.claims.localized.ensemble_cases import (
     Experiment,
     Setting,
     certified_ensembles,
-    chain,
+    chain_of,
     pinned_chain,
     rounded,
     simulated,
@@ -90,7 +90,7 @@ def sampled_ensembles(draw: Draw) -> dict[str, Any]:
     kind="bound",
     constant="ours",
     cases=sampled_ensembles(),
-    pinned=[{**pinned_chain(chain(2), 3, fraction=1, offset=0), "delta": 1 / 2, "surplus": 10**12, "seed": 0}],
+    pinned=[{**pinned_chain(chain_of(2), 3, fraction=1, offset=0), "delta": 1 / 2, "surplus": 10**12, "seed": 0}],
 )
 def sampled_ensemble(model: BlockModel, t: int, setting: Setting, delta: Scalar, surplus: int, seed: int) -> AtMost:
     """An ensemble sampled at the size (60) obeys (61), with our C_(init,loc), ε_0 and C, on the event of
@@ -118,7 +118,7 @@ def sampled_ensemble(model: BlockModel, t: int, setting: Setting, delta: Scalar,
     stacked=True,
     correction=Correction(
         reading="(61) unchanged",
-        on=pinned_chain(chain(2), 1, fraction=0, offset=0),
+        on=pinned_chain(chain_of(2), 1, fraction=0, offset=0),
         note="Loose wording only: the remark does not state its extension. From a P_0 that is not block diagonal, (61) "
         "gains a term C ρ^t |P_0 - P_0^0|_loc, since the exact filter uses correlations that the localized one ignores "
         "even at ε = 0 and N = ∞. Theorem 11 assumes a block-diagonal P_0, and does not depend on this.",

@@ -7,10 +7,11 @@ from typing import Any
 from numpy.random import RandomState
 
 from riccati_strategies import Draw, family
-from riccati_verify.arithmetic import Scalar, block, block_diagonal, entry, eye, matrix, number, rank, sqrt
-from riccati_verify.claims.localized.ensemble_cases import SKEWED, chain
+from riccati_verify.arithmetic import Scalar, block, block_diagonal, entry, eye, matrix, number, sqrt
+from riccati_verify.claims.localized.ensemble_cases import chain_of
+from riccati_verify.claims.localized.weak_coupling import NON_NORMAL
 from riccati_verify.evidence import HIGH_PRECISION, AtMost, Correction, Equal, Slope, claim
-from riccati_verify.theory.blocks import loc_norm
+from riccati_verify.theory.blocks import loc_norm, rank_beside_one
 from riccati_verify.theory.comparison import Comparison
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.localized_flow import local_gain, localized_flow, localized_trajectory, mean_errors
@@ -27,8 +28,8 @@ GROWTHS = [{"a": a} for a in (9 / 8, 3 / 2, 3.0)]
 def block_pairs(draw: Draw) -> dict[str, Any]:
     """The parameters of `TwoBlocks`, a start, and a number of `steps` on either side of 1/e."""
     return {
-        "a": draw.pick([3 / 2, 2, 9 / 8, 5 / 4, 3, 7 / 4]),
-        "e": draw.pick([1 / 16, 1 / 32, 3 / 32, 3 / 128, 1 / 64, 1 / 1024]),
+        "a": draw.pick(range(72, 193)) / 64,
+        "e": draw.pick(range(1, 97)) / 1024,
         "f": draw.pick([0, 1 / 128, -1 / 128, 1 / 256]),
         "p": draw.pick([1, 1 / 4, 3, 16]),
         "correlation": draw.pick([0, 1 / 2, -3 / 4, 1]),
@@ -70,7 +71,8 @@ def both_regimes(a: Scalar) -> Iterator[Slope]:
     equations=(61,),
     kind="rate",
     pinned=[
-        {"model": model, "t": t} for model, t in [(chain(2), 3), (chain(3, SKEWED), 12), (chain(16, alpha=1.5), 40)]
+        {"model": model, "t": t}
+        for model, t in [(chain_of(2), 3), (chain_of(3, block=NON_NORMAL), 12), (chain_of(16, alpha=1.5), 40)]
     ],
 )
 def early_bias(model: BlockModel, t: int) -> Slope:
@@ -84,10 +86,10 @@ def early_bias(model: BlockModel, t: int) -> Slope:
 @claim(
     "thm11.bias_any_N",
     equations=(61,),
-    kind="bound",
+    kind="rate",
     constant="ours",
     pinned=[
-        {"model": chain(J, epsilon=epsilon), "N": N, "wait": wait, "seed": 0}
+        {"model": chain_of(J, epsilon=epsilon), "N": N, "wait": wait, "seed": 0}
         for J, epsilon, N, wait in [
             (2, 1.0, 3, 5),
             (2, 1.0, 10**9, 5),
@@ -129,10 +131,10 @@ def cross_covariance(a: Scalar) -> Iterator[Slope]:
 
 
 @claim("thm14.two_blocks", equations=(62, 102), cases=block_pairs(), arithmetics=HIGH_PRECISION)
-def steady_mean_error(a: Scalar, e: Scalar, f: Scalar) -> Equal:
+def steady_mean_error(a: Scalar, e: Scalar) -> Equal:
     """On the same two blocks, with λ± = a ± e, the two mean errors become opposite, each with the steady variance
     (λ₊² - λ₋²)² / (2 (λ₊⁴ - λ₋²))."""
-    pair = TwoBlocks(a, e + f / 16)
+    pair = TwoBlocks(a, e)
     Sigma = from_modes(0, 2 * pair.mean_error_variance)
     _, following = islice(mean_errors(pair.model, pair.localized_limit, pair.exact_limit, Sigma), 2)
     return Equal(following.forecast, Sigma, terms=eye(1), unlike={"equal errors": from_modes(2 * entry(Sigma), 0)})
@@ -164,6 +166,5 @@ def persistent_gain_error(a: Scalar, e: Scalar, f: Scalar) -> Iterator[Equal]:
         loc_norm(error, model.states, model.sensors),
         pair.gain_error,
         terms=1,
-        # Beside a 1, a matrix of rounding errors has rank zero.
-        unlike={"every ε > 0 leaves a gain error": lambda: Equal(rank(block_diagonal([eye(1), error])) > 1, True)},
+        unlike={"every ε > 0 leaves a gain error": lambda: Equal(rank_beside_one(error) > 0, True)},
     )

@@ -11,7 +11,6 @@ import numpy as np
 from riccati_strategies import BlockModel as GivenModel
 from riccati_strategies import Draw, draw_block_matrix, family, weak_couplings
 from riccati_strategies import System as Given
-from riccati_strategies.blocks import kernel_matrix
 from riccati_strategies.dyadic import times
 from riccati_verify.arithmetic import (
     Float64,
@@ -24,22 +23,21 @@ from riccati_verify.arithmetic import (
     to_float64,
     using,
 )
+from riccati_verify.claims.localized.weak_coupling import chain
 from riccati_verify.theory.comparison import Comparison
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.localized_accuracy import Accuracy, Thresholds
 from riccati_verify.theory.majorant import BlockNorm
 from riccati_verify.theory.reference import reference_constants
 
+BLOCK_COUNTS = (3, *(2**k for k in range(11)), 2**20, 2**40)
 SCALAR = Given.of(3 / 2, 1)
-SKEWED = Given.of([[3 / 2, 0], [0, 1 / 2]], [[1, 1]]).in_basis([[1, 1], [0, 1]], [[1, -1], [0, 1]])
 
 
-def chain(J: int, block: Given = SCALAR, alpha: float = 2.0, epsilon: float = 1.0) -> GivenModel:
+def chain_of(J: int, alpha: float = 2.0, block: Given = SCALAR, epsilon: float = 1.0) -> GivenModel:
     """Equal blocks with a positive coupling at its limit, which is what makes the bounds tight."""
-    limits = kernel_matrix(alpha, J) * (1 - np.eye(J))
-    return GivenModel(
-        (block,) * J, np.kron(limits, np.ones((block.d, block.d))).astype(float) / block.d, alpha, epsilon
-    )
+    model: GivenModel = chain(J, alpha, block)["model"]
+    return replace(model, epsilon=epsilon)
 
 
 @family
@@ -66,10 +64,10 @@ def pinned_chain(model: GivenModel, t: int, *, fraction: float, offset: float) -
     return {"model": model, "t": t, "setting": ((), float(fraction), float(offset), -I, np.ones_like(I))}
 
 
-BIAS_ALONE = pinned_chain(chain(2), 2, fraction=1 / 64, offset=0)
-SAMPLING_ALONE = pinned_chain(chain(1), 3, fraction=0, offset=1)
+BIAS_ALONE = pinned_chain(chain_of(2), 2, fraction=1 / 64, offset=0)
+SAMPLING_ALONE = pinned_chain(chain_of(1), 3, fraction=0, offset=1)
 # With fast decay, the middle block of a short chain feels nearly all the coupling that any chain could have.
-SATURATED = pinned_chain(chain(17, alpha=4.0), 12, fraction=1 / 64, offset=0)
+SATURATED = pinned_chain(chain_of(17, alpha=4.0), 12, fraction=1 / 64, offset=0)
 
 Setting = tuple[tuple[Matrix, ...], Scalar, Scalar, Matrix, Matrix]
 

@@ -12,7 +12,7 @@ from riccati_verify.claims.localized.ensemble_cases import (
     Experiment,
     Setting,
     certified_ensembles,
-    chain,
+    chain_of,
     pinned_chain,
 )
 from riccati_verify.evidence import AtMost, Restatement, claim
@@ -91,7 +91,7 @@ def local_error(model: BlockModel, t: int, setting: Setting) -> AtMost:
     kind="bound",
     constant="ours",
     cases=certified_ensembles(),
-    pinned=[BIAS_ALONE, SATURATED, pinned_chain(chain(1), 20, fraction=0, offset=1)],
+    pinned=[BIAS_ALONE, SATURATED, pinned_chain(chain_of(1), 20, fraction=0, offset=1)],
     stacked=True,
 )
 def geometric(model: BlockModel, t: int, setting: Setting) -> AtMost:

@@ -8,6 +8,7 @@ from numpy.random import RandomState
 
 from riccati_strategies import Draw, draw_covariance, family
 from riccati_verify.arithmetic import Matrix, Scalar, log, maximum, norm, number, to_float64
+from riccati_verify.claims.localized.ensemble_cases import BLOCK_COUNTS
 from riccati_verify.evidence import AtMost, Rarely, Restatement, Slope, claim
 from riccati_verify.theory.gaussian_maximum import log_probability_of_none, probability_of_any, variance_error_tail
 from riccati_verify.theory.localized_accuracy import local_covariance_scale, local_size_threshold
@@ -20,8 +21,8 @@ TRIALS = 250
 
 @family
 def scalar_blocks(draw: Draw) -> dict[str, Any]:
-    J = draw.choice([1, 2, 3, *(4**k for k in range(1, 6)), 2**20, 2**40])
-    return {"J": J, "N": draw.choice([2, 3, 5, 11, 20, 51, 101, 401, 2001]), "delta": draw.pick(DELTAS)}
+    J = draw.choice(BLOCK_COUNTS)
+    return {"J": J, "N": draw.choice([*range(2, 40), 51, 101, 401, 2001]), "delta": draw.pick(DELTAS)}
 
 
 @claim(

@@ -12,13 +12,13 @@ from riccati_verify.claims.localized.ensemble_cases import (
     BIAS_ALONE,
     SAMPLING_ALONE,
     SATURATED,
-    SKEWED,
     Experiment,
     Setting,
     certified_ensembles,
-    chain,
+    chain_of,
     pinned_chain,
 )
+from riccati_verify.claims.localized.weak_coupling import NON_NORMAL
 from riccati_verify.evidence import AtMost, Correction, Restatement, Slope, claim
 from riccati_verify.theory.blocks import diagonal_blocks, loc_norm
 from riccati_verify.theory.comparison import Comparison
@@ -26,6 +26,8 @@ from riccati_verify.theory.gaussian_maximum import maximum_moment, moment_bound,
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import gain, innovation_covariance
 from riccati_verify.theory.two_blocks import TwoBlocks
+
+LONG_CHAIN = pinned_chain(chain_of(64, alpha=1.5), 12, fraction=1, offset=1)
 
 
 @family
@@ -41,7 +43,7 @@ def certified_moments(draw: Draw) -> dict[str, Any]:
     kind="bound",
     constant="ours",
     cases=certified_moments(),
-    pinned=[{**pinned_chain(chain(3), 3, fraction=1, offset=0), "q": 1.0}],
+    pinned=[{**pinned_chain(chain_of(3), 3, fraction=1, offset=0), "q": 1.0}],
     stacked=True,
     correction=Correction(
         reading="I_q is independent of J",
@@ -125,7 +127,7 @@ def localization_part(model: BlockModel, t: int, setting: Setting) -> Iterator[A
     kind="bound",
     constant="ours",
     cases=certified_ensembles(),
-    pinned=[SAMPLING_ALONE, pinned_chain(chain(2), 2, fraction=1, offset=0), SATURATED],
+    pinned=[SAMPLING_ALONE, pinned_chain(chain_of(2), 2, fraction=1, offset=0), SATURATED],
     stacked=True,
 )
 def closed_loop_products(model: BlockModel, t: int, setting: Setting) -> AtMost:
@@ -160,7 +162,8 @@ def closed_loop_products(model: BlockModel, t: int, setting: Setting) -> AtMost:
     constant="ours",
     cases=certified_moments(),
     pinned=[
-        {**case, "q": 2.0, "N": N} for case, N in [(BIAS_ALONE, 10**16), (SAMPLING_ALONE, 10**16), (SATURATED, 100)]
+        {**case, "q": 2.0, "N": N}
+        for case, N in [(BIAS_ALONE, 10**16), (SAMPLING_ALONE, 10**16), (SATURATED, 100), (LONG_CHAIN, 10**6)]
     ],
     stacked=True,
 )
@@ -195,7 +198,8 @@ def mean_error(model: BlockModel, t: int, setting: Setting, q: Scalar, N: int) -
     equations=(62,),
     kind="rate",
     pinned=[
-        {"model": model, "t": t} for model, t in [(chain(2), 2), (chain(3, SKEWED), 12), (chain(16, alpha=1.5), 20)]
+        {"model": model, "t": t}
+        for model, t in [(chain_of(2), 2), (chain_of(3, block=NON_NORMAL), 12), (chain_of(16, alpha=1.5), 20)]
     ],
 )
 def rates(model: BlockModel, t: int) -> Iterator[Slope]:
