@@ -12,6 +12,7 @@ _HOMES = {
     ),
     "filters": ("etkf", "localized_etkf", "kalman_update", "steady_covariance"),
     "conformance.testing": ("parametrize_with_checks",),
+    "diagnosis.api": ("check",),
     "errors": ("InputError",),
 }  # fmt: skip
 

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from riccati_verify.cli.audit import audit, claims, replay
+from riccati_verify.cli.check import check
 from riccati_verify.cli.conform import conform
 from riccati_verify.cli.options import BadInput
 from riccati_verify.cli.stress import stress
@@ -31,5 +32,5 @@ def main() -> None:
     """
 
 
-for command in (audit, stress, claims, replay, conform):
+for command in (audit, stress, check, claims, replay, conform):
     main.add_command(command)

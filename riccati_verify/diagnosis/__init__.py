@@ -1,0 +1,1 @@
+"""Does the theory cover a user's model, and how many members does it need?"""

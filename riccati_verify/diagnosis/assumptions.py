@@ -1,0 +1,170 @@
+"""The four parts of Assumption 1.
+
+`holds` is proved for every model whose entries are within the stated uncertainty of the given ones.
+`fails` is proved for the numbers as stored. Whatever is neither is `undecided`.
+"""
+
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+
+from riccati_verify.arithmetic import Array, Matrix, to_float64
+from riccati_verify.diagnosis import exact
+from riccati_verify.diagnosis.balls import Ball, Uncertain, absolute_norm
+from riccati_verify.diagnosis.model import Model
+from riccati_verify.diagnosis.modes import Modes, Part, View
+from riccati_verify.diagnosis.records import Finding
+from riccati_verify.diagnosis.spectrum import Dynamics
+from riccati_verify.diagnosis.visibility import doubtful_modes
+
+_NEUTRAL = (
+    "An observed neutral mode is forgotten like 1/t, not geometrically, and its variance and gain tend to 0, "
+    "so no steady state is stabilizing."
+)
+_UNSEEN = (
+    "The filter never corrects an unseen mode: its error does not decay, at any ensemble size. Add a sensor there."
+)
+_MISSED = (
+    "The filter takes a direction without initial variance as known, and an error along it grows. Add variance there."
+)
+_STABLE = "With no growing mode the covariance tends to 0, and so does the sampling error."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+class Assumptions:
+    def __init__(self, model: Model) -> None:
+        self.model, self.modes = model, Modes(model.dynamics)
+        self.continuous = model.dt is not None
+
+    def findings(self) -> dict[str, Finding]:
+        return {
+            "hyperbolic": self.hyperbolic(),
+            "detectable": self.detectable(),
+            "has_unstable_part": self.has_unstable_part(),
+            "initial_covariance": self.initial_covariance(),
+        }
+
+    def _neutral_in(self, parts: list[Part]) -> int:
+        """How many of their modes are proved to lie exactly on the circle."""
+        blocks = (self.model.rational(part.states) for part in parts if part.spectrum.sides.near.any())
+        return sum(exact.neutral_count(A, self.continuous) for A in blocks if A is not None)
+
+    @cached_property
+    def _neutral(self) -> int:
+        return self._neutral_in(self.modes.parts)
+
+    @property
+    def _none_grows(self) -> bool:
+        return self.modes.r_u == 0 and self._neutral == self.modes.near.sum()
+
+    def hyperbolic(self) -> Finding:
+        near = self.modes.eigenvalues[self.modes.near]
+        if len(near) == 0:
+            return Finding("holds", "No eigenvalue lies on the unit circle.")
+        modes = self.modes.describe(near)
+        if self._neutral:
+            return Finding("fails", f"The unit circle holds {counted(self._neutral, 'eigenvalue')}.", _NEUTRAL, modes)
+        reason = (
+            f"Rounding could move {counted(len(near), 'eigenvalue')} onto the unit circle, or the bounds are too wide."
+        )
+        return Finding("undecided", reason, f"Treat such a mode as neutral. {_NEUTRAL}", modes)
+
+    def has_unstable_part(self) -> Finding:
+        if self.modes.r_u:
+            return Finding("holds", f"The outside of the unit circle holds {counted(self.modes.r_u, 'eigenvalue')}.")
+        if self._none_grows:
+            return Finding("fails", "No eigenvalue lies outside the unit circle.", _STABLE)
+        return Finding("undecided", "No eigenvalue is certainly outside the unit circle, but those near it may be.")
+
+    def detectable(self) -> Finding:
+        H = self.model.H
+        view = self.modes.view(abs(H).max(axis=0, initial=0))
+        unreached = _lasting(view.unreached)
+        if any(part.spectrum.sides.unstable.any() for part in view.unreached) or self._neutral_in(view.unreached):
+            reason = "A mode that does not decay lives in states that never reach a sensor."
+            return Finding("fails", reason, _UNSEEN, self.modes.describe(unreached, H))
+        H_seen = _unit_rows(H[:, view.states], view.scale)
+        doubtful = np.append(unreached, self._doubtful(view, H_seen))
+        if len(doubtful) == 0:
+            return Finding("holds", "The sensors see every mode that does not decay.")
+        if len(hidden := self._hidden(self.model.rational(view.states), H, view, neutral_too=True)):
+            reason = "The sensors are exactly blind to a mode that does not decay."
+            return Finding("fails", reason, _UNSEEN, self.modes.describe(hidden, H))
+        reason = "A mode that may not decay is unseen, or seen too faintly to tell from rounding."
+        if self.continuous:
+            reason += " Sampling can hide a mode too: try another step."
+        return Finding("undecided", reason, _UNSEEN, self.modes.describe(doubtful, H))
+
+    def _doubtful(self, view: View, H: Array) -> Array:
+        """The eigenvalues, in the units of A, of the lasting modes that are not proved visible."""
+        U, A_u = view.lasting
+        if len(A_u) == 0:
+            return np.zeros(0)
+        values = np.linalg.eigvals(A_u.centre)
+        with suppress(Uncertain):
+            step = A_u if self.model.dt is None else (A_u * self.model.dt).exp()
+            doubtful = doubtful_modes(step, self._ball(H) @ U)
+            # Several eigenvalues of A can share one multiplier.
+            distances = abs(self.modes.dynamics.multipliers(values)[:, None] - doubtful)
+            return np.asarray(values[(distances <= distances.min(axis=0) + 1e-9).any(axis=1)])
+        return values
+
+    def initial_covariance(self) -> Finding:
+        P0, r_u = self.model.P0, self.modes.r_u
+        if self._none_grows:
+            return Finding("holds", "There is no unstable subspace for P0 to cover.")
+        halves = -(-np.frexp(P0.diagonal())[1] // 2)
+        if self._ball(np.ldexp(P0, -halves - halves[:, None])).least_eigenvalue() > 0:
+            return Finding("holds", "P0 is positive definite.")
+
+        # The components along the unstable subspace are measured by the unstable subspace of A'.
+        dual = Modes(self.model.dynamics.T)
+        view = dual.view(np.ldexp(1.0 * (P0.diagonal() > 0), halves))
+        unreached = _lasting(view.unreached)
+        if any(part.spectrum.sides.unstable.any() for part in view.unreached):
+            reason = "A growing mode depends only on states that have no initial variance."
+            return Finding("fails", reason, _MISSED, dual.describe(unreached, P0))
+        W = view.lasting.U
+        with suppress(Uncertain):
+            P = self._ball(np.ldexp(P0[np.ix_(view.states, view.states)], view.scale + view.scale[:, None]))
+            if len(unreached) == 0 and (W.centre.size == 0 or (W.T @ P @ W).least_eigenvalue() > 0):
+                return Finding("holds", "P0 is singular, but positive definite on the unstable subspace.")
+
+        A = self.model.rational(view.states)
+        if len(hidden := self._hidden(None if A is None else A.T, P0, view, neutral_too=False)):
+            return Finding("fails", "P0 gives a growing mode no variance.", _MISSED, dual.describe(hidden, P0))
+        growing = dual.describe(dual.eigenvalues[~dual.stable])
+        if (rank := exact.rank_at_most(P0)) < r_u:
+            return Finding("fails", f"P0 has rank at most {rank}, less than r_u = {r_u}.", _MISSED, growing)
+        if A is not None and exact.hides_unstable_combination(A.T, P0[:, view.states], self.continuous):
+            return Finding("fails", "P0 gives a combination of growing modes no variance.", _MISSED, growing)
+        return Finding(
+            "undecided", "P0 is within rounding of singular on the modes that do not decay.", _MISSED, growing
+        )
+
+    def _hidden(self, A: Matrix | None, H: Array, view: View, neutral_too: bool) -> Array:
+        """The lasting eigenvalues of a subspace that H exactly never sees, if one of them is proved not to decay."""
+        restricted = None if A is None else exact.hidden_dynamics(A, H[:, view.states], view.scale)
+        if restricted is not None:
+            B = to_float64(restricted)
+            modes = Modes(Dynamics(B, self.model.uncertainty * abs(B), self.model.dt))
+            if modes.r_u or (neutral_too and exact.neutral_count(restricted, self.continuous)):
+                return np.asarray(modes.eigenvalues[~modes.stable])
+        return np.zeros(0)
+
+    def _ball(self, M: Array) -> Ball:
+        return Ball(M).widened(self.model.uncertainty * absolute_norm(M))
+
+
+def _lasting(parts: list[Part]) -> Array:
+    return np.concatenate([[], *(part.spectrum.eigenvalues[~part.spectrum.sides.stable] for part in parts)])
+
+
+def _unit_rows(H: Array, scale: Array) -> Array:
+    """H in the rescaled states, with the largest entry of each row near 1."""
+    exponents = np.where(H != 0, np.frexp(H)[1] + scale, -(2**20))
+    return np.asarray(np.ldexp(H, scale - exponents.max(axis=1, keepdims=True, initial=-(2**20))))

@@ -1,0 +1,178 @@
+"""Every figure that is defined for a model, gathered into one record."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from math import log
+
+import numpy as np
+
+from riccati_verify.arithmetic import Array, matrix
+from riccati_verify.diagnosis.assumptions import Assumptions
+from riccati_verify.diagnosis.constants import direct_constants, supremum_constants
+from riccati_verify.diagnosis.local_simulation import Blocks, LocalExperiment
+from riccati_verify.diagnosis.localization import BlockStructure
+from riccati_verify.diagnosis.model import Model
+from riccati_verify.diagnosis.records import Diagnosis, Localization, ModelSummary, ProcessNoise, Settings, Steady
+from riccati_verify.diagnosis.simulation import Flow, GlobalExperiment, symmetric_norm
+from riccati_verify.diagnosis.sizing import size_ensemble
+from riccati_verify.diagnosis.steady import perfect_model_covariance, split
+from riccati_verify.errors import InputError
+from riccati_verify.filters import steady_covariance
+from riccati_verify.report.files import now, versions
+from riccati_verify.theory.doubling import residual
+from riccati_verify.theory.riccati import effective_rank, gain
+from riccati_verify.theory.sampling import least_ensemble_size
+from riccati_verify.theory.trajectories import Trajectory
+
+LARGE, LARGEST_IN_FULL = 300, 1000  # states
+_SUPREMA_WORK = 6e6  # steps to forget, times states squared
+
+
+class Examination:
+    def __init__(self, model: Model, summary: ModelSummary, settings: Settings) -> None:
+        if settings.full and summary.d > LARGEST_IN_FULL:
+            raise InputError(f"--full is limited to {LARGEST_IN_FULL} states, and the model has {summary.d}")
+        self.model, self.system, self.settings = model, model.system, settings
+        self.structure = None
+        if model.blocks and model.obs_blocks:
+            self.structure = BlockStructure(model, model.blocks, model.obs_blocks, settings.alpha)
+        started, assumptions = now(), Assumptions(model)
+        findings, self.modes = assumptions.findings(), assumptions.modes
+        self.holds = {name for name, finding in findings.items() if finding.verdict == "holds"}
+        self.steady: dict[str, Array] = {}
+
+        multipliers = self.modes.dynamics.multipliers(self.modes.eigenvalues)
+        moduli, hyperbolic = abs(multipliers), "hyperbolic" in self.holds
+        rate = float(np.minimum(moduli, 1 / moduli).max())
+        self.record = Diagnosis(
+            started=started,
+            versions=versions(),
+            model=summary,
+            settings=settings,
+            assumptions={name: finding.verdict for name, finding in findings.items()},
+            findings=findings,
+            r_u=self.modes.r_u,
+            modes_near_circle=int(self.modes.near.sum()),
+            r_eff=float(effective_rank(matrix(model.P0 / abs(model.P0).max()))) if model.P0.any() else None,
+            spectral_radius=float(moduli.max()),
+            spectral_gap=0 if findings["hyperbolic"].verdict == "fails" else float(abs(moduli - 1).min()),
+            forgetting_rate=rate if hyperbolic else None,
+            half_life=(log(1 / 2) / log(rate) if rate else 0) if hyperbolic and rate < 1 else None,
+            spectrum=[(z.real, z.imag) for z in multipliers.tolist()],
+        )
+
+    def complete(self) -> Diagnosis:
+        record = self.record
+        record.notes += self._remarks()
+        with self._attempt("steady covariance"):
+            self._add_steady_state()
+        if self.structure:
+            record.localization = self.structure.examine()
+            if self.steady:
+                record.localization.steady_decay = self.structure.decay(self.steady["forecast_covariance"])
+        if self.model.Q is not None:
+            self._add_process_noise(self.model.Q)
+            return record
+        covered = len(self.holds) == len(record.assumptions)
+        if covered:
+            record.members_by_theory = least_ensemble_size(matrix(self.model.P0), record.r_u, self.settings.delta)
+        if self.system.d > LARGE and not self.settings.full:
+            record.notes.append(
+                f"Above {LARGE} states, the simulations and the constants are left out; --full adds them."
+            )
+            return record
+        with self._attempt("simulated ensemble size"):
+            record.ensemble = size_ensemble(GlobalExperiment(self._flow, self._least, self.settings), self.settings)
+        if self.structure and record.localization:
+            self._add_localization(self.structure, record.localization)
+        if covered:
+            with self._attempt("further constants"):
+                self._add_constants()
+        return record
+
+    @contextmanager
+    def _attempt(self, figure: str) -> Iterator[None]:
+        """A figure that cannot be had costs only itself."""
+        try:
+            yield
+        except (ArithmeticError, np.linalg.LinAlgError, InputError) as cause:
+            self.record.notes.append(f"No {figure}: {cause}.")
+
+    def _remarks(self) -> Iterator[str]:
+        summary, values = self.record.model, self.modes.eigenvalues
+        if "R" not in summary.origins:
+            yield "R was not given and is taken as the identity. Covariances, gains and ensemble sizes depend on it."
+        if "P0" not in summary.origins:
+            yield "P0 was not given and is taken as the identity. Its verdict, r_eff and ensemble sizes depend on it."
+        if summary.dt is None and abs(values).max() > 2 and np.mean(values.real < 0) >= 0.75:
+            yield "The eigenvalues look like those of continuous time. If so, pass --dt in place of --discrete."
+        if summary.dt is not None and abs(values).max() < 1.5 and values.real.min() > 0:
+            yield "The eigenvalues look like those of discrete time. If so, pass --discrete in place of --dt."
+        if "M" in summary.unused and "E" not in summary.origins:
+            yield "M is not used. If it is a mass matrix, pass --use E=M."
+
+    def _add_steady_state(self) -> None:
+        model, system = self.model, self.system
+        if model.Q is not None and "detectable" in self.holds:
+            P = steady_covariance(system.A.entries, model.H, model.R, model.Q)
+        elif {"hyperbolic", "detectable"} <= self.holds:
+            P = perfect_model_covariance(system, self.modes.scale, self.modes.r_u)
+        else:
+            return
+        if not np.isfinite(P).all():
+            raise ArithmeticError("it is beyond the range of float64")
+        size, Q = float(symmetric_norm(P)), 0 * P if model.Q is None else model.Q
+        defect = symmetric_norm(residual(system, matrix(Q), matrix(P)).entries)
+        self.record.steady_covariance = Steady(float(np.trace(P)), size, float(defect / size) if size else 0)
+        self.steady = {"forecast_covariance": P, "gain": gain(system, matrix(P)).entries}
+
+    def _add_process_noise(self, Q: Array) -> None:
+        """Remark 4. A matrix of rank N - 1 misses the N-th largest eigenvalue of anything that dominates Q."""
+        values, N = np.linalg.eigvalsh(Q)[::-1].clip(0), self.settings.members
+        at_members = None if N is None else float(values[N - 1]) if len(values) >= N else 0
+        self.record.process_noise = ProcessNoise(float(values[-1]), at_members)
+
+    @property
+    def _least(self) -> int:
+        """A smaller ensemble cannot span the unstable subspace."""
+        return max(self.modes.r_u + 1, 2)
+
+    @cached_property
+    def _flow(self) -> Flow:
+        if not {"detectable", "initial_covariance"} <= self.holds or not self.model.P0.any():
+            raise ArithmeticError("the filter forgets its start only if it is detectable and P0 is nondegenerate")
+        return Flow(self.system, self.model.P0)
+
+    def _add_localization(self, structure: BlockStructure, found: Localization) -> None:
+        if all(verdict == "holds" for verdict in found.assumptions.values()):
+            with self._attempt("certified range of ε"):
+                found.certified_epsilon = structure.certified_epsilon()
+                found.in_certified_range = found.epsilon <= found.certified_epsilon
+        if found.assumptions["local_observations"] != "holds" or self.record.ensemble is None:
+            return
+        blocks = Blocks(self.system, structure.states, structure.sensors)
+        with self._attempt("ensemble size with localization"):
+            local = LocalExperiment(self.system, self.model.P0, blocks, max(*found.r_u, 1) + 1, self.settings)
+            if not np.isfinite(local.floor):
+                raise ArithmeticError("the localized filter diverges")
+            if not local.settled:
+                self.record.notes.append(
+                    f"The localized filter had not settled after {local.bias_steps} steps, so its bias and the "
+                    "members it needs may be larger. --full runs longer."
+                )
+            found.bias = local.floor
+            found.with_localization = size_ensemble(local, self.settings)
+            unlocalized = GlobalExperiment(self._flow, self._least, self.settings, blocks.largest)
+            found.without_localization = size_ensemble(unlocalized, self.settings)
+
+    def _add_constants(self) -> None:
+        flow = Trajectory.of(split(self.system), matrix(self.model.P0))
+        self.record.constants += direct_constants(flow, self.settings.delta)
+        steps = 8 * (self.record.half_life or 0) + 32
+        if steps * self.system.d**2 > _SUPREMA_WORK and not self.settings.full:
+            raise ArithmeticError(
+                "those that are suprema over all time would be slow for this model; --full tries them"
+            )
+        for constant in supremum_constants(flow):
+            self.record.constants.append(constant)

@@ -1,0 +1,102 @@
+"""The modes of a whole model: each irreducible part is balanced and examined by itself."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from riccati_verify.arithmetic import Array
+from riccati_verify.diagnosis.records import Mode
+from riccati_verify.diagnosis.spectrum import Dynamics, Spectrum, Subspace
+from riccati_verify.diagnosis.units import balance, irreducible_parts, rescaled, seen_from
+
+_MOST_MODES, _MOST_MODES_IF_LARGE, _LARGE = 8, 2, 500
+
+
+class Part(NamedTuple):
+    states: Array
+    scale: Array
+    spectrum: Spectrum
+
+
+class View(NamedTuple):
+    """What some sensors can reach: those states, their scale, and the subspace in them that does not decay."""
+
+    states: Array
+    scale: Array
+    lasting: Subspace
+    unreached: list[Part]
+
+
+class Modes:
+    def __init__(self, dynamics: Dynamics) -> None:
+        self.dynamics = dynamics
+        self.parts = [self._part(states) for states in irreducible_parts(dynamics.sizes)]
+        self.eigenvalues = np.concatenate([part.spectrum.eigenvalues for part in self.parts])
+        self.stable = np.concatenate([part.spectrum.sides.stable for part in self.parts])
+        self.unstable = np.concatenate([part.spectrum.sides.unstable for part in self.parts])
+        self.near = ~(self.stable | self.unstable)
+        self.r_u = int(self.unstable.sum())
+
+    def _part(self, states: Array) -> Part:
+        local = self.dynamics.on(states)
+        scale = balance(local.sizes * (local.dt or 1))
+        return Part(states, scale, Spectrum(local.rescaled(scale)))
+
+    @cached_property
+    def scale(self) -> Array:
+        """Balances each part, and leaves its typical state in the user's units."""
+        scale = np.zeros(len(self.eigenvalues), int)
+        for part in self.parts:
+            scale[part.states] = part.scale - int(np.median(part.scale))
+        return scale
+
+    def view(self, sensed: Array) -> View:
+        """`sensed` says how strongly each state is sensed directly."""
+        parts = [(part.states, part.scale, self._allowed(part.spectrum)) for part in self.parts]
+        states, scale = seen_from(self.dynamics.sizes, sensed, parts)
+        reached = [part for part in self.parts if part.states[0] in states]
+        unreached = [part for part in self.parts if part.states[0] not in states]
+        if all(part.spectrum.sides.stable.all() for part in reached):
+            return View(states, scale, Subspace.empty(len(states)), unreached)
+        spectrum = reached[0].spectrum if len(reached) == 1 else Spectrum(self.dynamics.on(states).rescaled(scale))
+        return View(states, scale, spectrum.sides.lasting, unreached)
+
+    def _allowed(self, spectrum: Spectrum) -> float:
+        """How strongly a part may drive others before the whole is hard to split: its distance from the divide."""
+        stable, unit = spectrum.sides.stable, 1 / (self.dynamics.dt or 1)
+        if stable.all():
+            return float(max(-self.dynamics.excess(spectrum.eigenvalues).max(), 1e-16 * unit))
+        distances = abs(spectrum.eigenvalues[~stable, None] - self.eigenvalues[self.stable])
+        return float(max(distances.min(initial=unit), 1e-16 * unit))
+
+    def describe(self, eigenvalues: Array, unseen_by: Array | None = None) -> list[Mode]:
+        """The largest few of these modes. With sensors, the direction of each that they see least."""
+        modes: list[Mode] = []
+        most = _MOST_MODES if len(self.eigenvalues) <= _LARGE else _MOST_MODES_IF_LARGE
+        for value in eigenvalues[np.argsort(-self.dynamics.excess(eigenvalues), kind="stable")]:
+            z = complex(self.dynamics.multipliers(value))
+            is_new = all(abs(complex(m.real, m.imaginary) - complex(z.real, abs(z.imag))) > 1e-7 for m in modes)
+            if is_new and len(modes) < most:
+                modes.append(Mode(z.real, abs(z.imag), abs(z), self._states(value, unseen_by)))
+        return modes
+
+    def _states(self, value: complex, H: Array | None) -> list[int]:
+        """Those that hold nine tenths of the eigenvector, found by inverse iteration on [A - λ; H]."""
+        A, I = rescaled(self.dynamics.A, self.scale), np.eye(len(self.scale))
+        size = abs(A).max() or 1
+        rows = [(A - (value if value.imag else value.real) * I) / size, 1e-13 * I]
+        if H is not None:
+            H = np.ldexp(H, self.scale)
+            rows.append(H / np.maximum(abs(H).max(axis=1, keepdims=True), 1e-300))
+        R = np.linalg.qr(np.vstack(rows), mode="r")
+        v = 2 + np.cos(np.arange(len(A)))
+        for _ in range(3):
+            v = solve_triangular(R, solve_triangular(R, v, trans="C"))
+            v /= abs(v).max()
+        sizes = np.ldexp(abs(v) * (abs(v) > 1e-7), self.scale)
+        shares = (sizes / sizes.max()) ** 2
+        order = np.argsort(-shares, kind="stable")
+        count = np.searchsorted(np.cumsum(shares[order]), 0.9 * shares.sum()) + 1
+        return sorted((order[:count] + 1).tolist())
