@@ -64,7 +64,14 @@ def check(
             prepare_folder(Path(out))
         source = "arrays" if isinstance(model, Mapping) else str(model)
         summary = ModelSummary(
-            source, len(found.A), len(found.H), found.dt, found.uncertainty, reader.origins, reader.unused
+            source,
+            len(found.A),
+            len(found.H),
+            found.dt,
+            found.uncertainty,
+            reader.origins,
+            reader.unused,
+            reader.state_names,
         )
         examination = Examination(found, summary, settings)
         record = examination.complete()

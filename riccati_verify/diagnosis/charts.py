@@ -71,7 +71,7 @@ def against_size(curves: dict[str, Sizing], tolerance: float) -> Markup:
             sizes, errors = [point.members for point in sizing.by_size], [point.error for point in sizing.by_size]
             axes.loglog(sizes, errors, "o-", markersize=3, color=colour, label=label)
             if len(curves) == 1 and sizing.members.estimate:
-                factors = np.array([1 / 64, 8])
+                factors = np.array([1 / min(64, sizing.members.estimate / 2), 8])
                 axes.loglog(
                     sizing.members.estimate * factors, tolerance / np.sqrt(factors), ":", color=MUTED, label="1/√N"
                 )

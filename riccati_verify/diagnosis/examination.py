@@ -26,7 +26,7 @@ from riccati_verify.theory.sampling import least_ensemble_size
 from riccati_verify.theory.trajectories import Trajectory
 
 LARGE, LARGEST_IN_FULL = 300, 1000  # states
-_SUPREMA_WORK = 6e6  # steps to forget, times states squared
+_SUPREMA_WORK = 4e6  # steps to forget, times states squared
 
 
 class Examination:
@@ -44,6 +44,7 @@ class Examination:
 
         multipliers = self.modes.dynamics.multipliers(self.modes.eigenvalues)
         moduli, hyperbolic = abs(multipliers), "hyperbolic" in self.holds
+        self.unit_P0 = matrix(model.P0 / abs(model.P0).max())
         rate = float(np.minimum(moduli, 1 / moduli).max())
         self.record = Diagnosis(
             started=started,
@@ -54,7 +55,7 @@ class Examination:
             findings=findings,
             r_u=self.modes.r_u,
             modes_near_circle=int(self.modes.near.sum()),
-            r_eff=float(effective_rank(matrix(model.P0 / abs(model.P0).max()))) if model.P0.any() else None,
+            r_eff=float(effective_rank(self.unit_P0)) if model.P0.any() else None,
             spectral_radius=float(moduli.max()),
             spectral_gap=0 if findings["hyperbolic"].verdict == "fails" else float(abs(moduli - 1).min()),
             forgetting_rate=rate if hyperbolic else None,
@@ -74,9 +75,8 @@ class Examination:
         if self.model.Q is not None:
             self._add_process_noise(self.model.Q)
             return record
-        covered = len(self.holds) == len(record.assumptions)
-        if covered:
-            record.members_by_theory = least_ensemble_size(matrix(self.model.P0), record.r_u, self.settings.delta)
+        if len(self.holds) == len(record.assumptions):
+            record.members_by_theory = least_ensemble_size(self.unit_P0, record.r_u, self.settings.delta)
         if self.system.d > LARGE and not self.settings.full:
             record.notes.append(
                 f"Above {LARGE} states, the simulations and the constants are left out; --full adds them."
@@ -86,9 +86,9 @@ class Examination:
             record.ensemble = size_ensemble(GlobalExperiment(self._flow, self._least, self.settings), self.settings)
         if self.structure and record.localization:
             self._add_localization(self.structure, record.localization)
-        if covered:
+        if record.members_by_theory:
             with self._attempt("further constants"):
-                self._add_constants()
+                self._add_constants(record.members_by_theory)
         return record
 
     @contextmanager
@@ -96,7 +96,9 @@ class Examination:
         """A figure that cannot be had costs only itself."""
         try:
             yield
-        except (ArithmeticError, np.linalg.LinAlgError, InputError) as cause:
+        except (np.linalg.LinAlgError, ZeroDivisionError):
+            self.record.notes.append(f"No {figure}: the scales of A, H, R and P0 are too far apart for float64.")
+        except (ArithmeticError, InputError) as cause:
             self.record.notes.append(f"No {figure}: {cause}.")
 
     def _remarks(self) -> Iterator[str]:
@@ -109,6 +111,9 @@ class Examination:
             yield "The eigenvalues look like those of continuous time. If so, pass --dt in place of --discrete."
         if summary.dt is not None and abs(values).max() < 1.5 and values.real.min() > 0:
             yield "The eigenvalues look like those of discrete time. If so, pass --discrete in place of --dt."
+        if names := summary.state_names:
+            listed = ", ".join(names[:8]) + ", ..." * (len(names) > 8)
+            yield f"Columns count by position, whatever their header: the states are taken as {listed}."
         if "M" in summary.unused and "E" not in summary.origins:
             yield "M is not used. If it is a mass matrix, pass --use E=M."
 
@@ -166,13 +171,13 @@ class Examination:
             unlocalized = GlobalExperiment(self._flow, self._least, self.settings, blocks.largest)
             found.without_localization = size_ensemble(unlocalized, self.settings)
 
-    def _add_constants(self) -> None:
+    def _add_constants(self, N: int) -> None:
         flow = Trajectory.of(split(self.system), matrix(self.model.P0))
-        self.record.constants += direct_constants(flow, self.settings.delta)
+        self.record.constants += direct_constants(flow, N, self.settings.delta)
         steps = 8 * (self.record.half_life or 0) + 32
         if steps * self.system.d**2 > _SUPREMA_WORK and not self.settings.full:
             raise ArithmeticError(
                 "those that are suprema over all time would be slow for this model; --full tries them"
             )
-        for constant in supremum_constants(flow):
+        for constant in supremum_constants(flow):  # one at a time, to keep those before a failure
             self.record.constants.append(constant)

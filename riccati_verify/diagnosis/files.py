@@ -132,7 +132,7 @@ def _json(path: Path, lone_name: str) -> dict[str, Variable]:
 
 
 def _table(path: Path) -> Variable:
-    return Variable.of(read_table(path, LARGEST), path.name)
+    return Variable((), partial(read_table, path, LARGEST), path.name)
 
 
 _NAMED = {".npz": _npz, ".mat": _mat, ".json": _json}

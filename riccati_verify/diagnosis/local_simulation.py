@@ -82,6 +82,8 @@ class LocalExperiment:
             if self.settled:
                 break
         self.floor, self.bias_steps = float(np.max(biases)), len(biases)
+        if self.floor < 10 * _STEADY:  # no more than the exact filter's distance from its steady state
+            self.floor = 0
 
     def _until_steady(self, system: System) -> Iterator[tuple[list[Array], list[Array]]]:
         """The blocks of the Kalman filter's forecast and analysis covariances."""

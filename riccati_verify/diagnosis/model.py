@@ -15,6 +15,7 @@ from riccati_verify.diagnosis import exact
 from riccati_verify.diagnosis.balls import rounding
 from riccati_verify.diagnosis.files import LARGEST, Variable, read_variables
 from riccati_verify.diagnosis.spectrum import Dynamics
+from riccati_verify.diagnosis.tables import Table, refuse_other_order
 from riccati_verify.errors import InputError
 from riccati_verify.filters.arguments import factor, real, whitener
 from riccati_verify.theory.schur import balancing_scale
@@ -36,6 +37,7 @@ NAMES = {
 # The least relative error allowed in each entry: a few thousand roundings of float64, or a few of a shorter type.
 UNCERTAINTY = 2.0**-40
 _SHORT_ROUNDINGS = 8
+_LARGEST_ENTRY = 1e120  # so that sums of squares stay finite
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Model:
         A, slack = self.A, self.uncertainty * abs(self.A)
         if self.E is not None:
             inverse = _inverse_of_mass(self.E, self.uncertainty)
-            A = np.linalg.solve(self.E, self.A)
+            A = _in_range("E^-1 A", np.linalg.solve(self.E, self.A))
             # Twice the first-order bound, which `_inverse_of_mass` makes sufficient.
             data = (self.uncertainty + rounding(len(A))) * (abs(self.A) + abs(self.E) @ abs(A))
             slack = 2 * abs(inverse) @ (abs(self.A - self.E @ A) + data)
@@ -72,7 +74,7 @@ class Model:
         if self.dt is not None:
             units = balancing_scale(A)[:, None]
             A = expm(self.dt * A * units.T / units) * units / units.T
-            if not np.isfinite(A).all():
+            if not abs(A).max() <= _LARGEST_ENTRY:
                 raise InputError(f"exp(dt A) overflows at dt = {self.dt:g}; choose a smaller step")
         return System(matrix(A), matrix(self.H), matrix(self.R))
 
@@ -84,6 +86,12 @@ class Model:
         if len(self.A) > exact.LARGEST_SUBSPACE:
             return None
         return exact.rational(solve(exact.rational(self.E), exact.rational(self.A)).entries[among])
+
+
+def _in_range(name: str, M: Array) -> Array:
+    if not abs(M).max() <= _LARGEST_ENTRY:
+        raise InputError(f"{name} has an entry above the limit of {_LARGEST_ENTRY:g}; change its units")
+    return M
 
 
 def _inverse_of_mass(E: Array, uncertainty: float) -> Array:
@@ -113,6 +121,7 @@ class Reader:
         self.use = {roles[name.lower()]: value for name, value in use.items()}
         self.origins: dict[str, str] = {}
         self.unused = [name for name in self.variables if name not in [v for v in use.values() if isinstance(v, str)]]
+        self.state_names: list[str] = []
         self.uncertainty = UNCERTAINTY
 
     def model(self, dt: float | None, uncertainty: float | None = None) -> Model:
@@ -203,6 +212,11 @@ class Reader:
             return None
         value, name = variable.value(), role if variable.origin == role else f"{role} ({variable.origin})"
         self.origins[role] = variable.origin
+        if isinstance(value, Table):
+            value, names = value
+            if names and role in ("A", "H", "P0", "Q", "E"):
+                refuse_other_order(names, f"the columns of {name}", self.state_names, "those of an earlier file")
+                self.state_names = names
         try:
             array = value.toarray() if hasattr(value, "toarray") else np.asarray(value)
         except ValueError as error:
@@ -219,7 +233,7 @@ class Reader:
         if array.dtype.kind == "U":
             raise InputError(f"{name} holds text where numbers belong")
         try:
-            return np.asarray(real(name, array, (), ("n",), ("rows", "columns")))
+            return _in_range(name, real(name, array, (), ("n",), ("rows", "columns")))
         except OverflowError as error:
             raise InputError(f"{name} has an entry beyond the range of float64") from error
 

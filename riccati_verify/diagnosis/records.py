@@ -106,6 +106,7 @@ class ModelSummary(Struct):
     uncertainty: float
     origins: dict[str, str]
     unused: list[str]
+    state_names: list[str]
 
 
 class Diagnosis(Struct, kw_only=True):

@@ -51,11 +51,12 @@ def size_ensemble(experiment: Experiment, settings: Settings) -> Sizing:
     if experiment.is_cheap:
         for factor in (1 / 64, 1 / 8, 8):
             search.outcome(max(int(centre * factor), experiment.least))
-    at_members = None
-    if settings.members:
-        errors = (search.error(settings.members, rank) for rank in search.ranks)
+    at_members = Estimate(None, None, None) if settings.members else None
+    if settings.members and settings.members >= experiment.least:
+        centre = settings.members
+        errors = (search.error(centre, rank) for rank in search.ranks)
         at_members = Estimate(*(error if error < inf else None for error in errors))
-    shown = settings.members or min(search.outcomes or [centre], key=lambda N: abs(log(N / centre)))
+    shown = min(search.outcomes or [centre], key=lambda N: abs(log(N / centre)))
     runs = search.outcome(shown).runs[:_RUNS_SHOWN]
     points = [SizePoint(N, search.error(N, search.ranks[0])) for N in sorted(search.outcomes)]
     return Sizing(

@@ -3,53 +3,80 @@
 import csv
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from riccati_verify.arithmetic import Array
 from riccati_verify.errors import InputError
 
-_NUMBER = re.compile(r"[-+−]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 # A row with such a cell is data, even if faulty, and is never dropped as a heading.
-_LIKE_DATA = re.compile(r"[-+−(]*[\d.][-+\d\s.,/%()deij]*|#?n/?a|null|none", re.IGNORECASE)
-_WORD = re.compile(r"[a-df-z]", re.IGNORECASE)
+_LIKE_DATA = re.compile(r"[-+−(]*[\d.][-+\d\s.,/%()deij]*|#?n/?a|#\S+[!?]|null|none", re.IGNORECASE)
 _LIKE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_WORD = re.compile(r"[a-df-z]", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*[#%]+(\s|$)")
+_ROOM_FOR_HEADINGS = 100
 
 
-def read_table(path: Path, largest: int) -> Array:
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-    if "\0" in lines[0]:
-        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
-    filled = {
-        number: line for number, line in enumerate(lines, 1) if line.strip(' \t,;"') and line.lstrip()[0] not in "#%"
-    }
-    last = next(reversed(filled.values()), "")
-    numeric = [last, *(line for line in filled.values() if not _WORD.search(line))]
-    separator = next((mark for mark in ";\t," if any(mark in line for line in numeric)), " ")
-    if len(filled) > largest + 100 or len(_cells(last, separator)) > largest + 100:
-        raise InputError(f"{path} has more rows or columns than the limit of {largest}")
-    rows = {number: _cells(line, separator) for number, line in filled.items()}
+class Table(NamedTuple):
+    entries: Array
+    names: list[str]  # of the columns, if there is a header
 
-    # The data begin at the first row that holds a number. Above it are the title and the header.
+
+def read_table(path: Path, largest: int) -> Table:
+    rows = _rows(path, largest + _ROOM_FOR_HEADINGS)
     header: list[str] = []
-    while rows and (_is_heading(first := rows[min(rows)]) or (_counts_from_zero(first[1:]) and not first[0])):
+    while rows and (_is_heading(first := rows[min(rows)]) or first == ["", *_count(0, len(first) - 1)]):
         header = rows.pop(min(rows))
     if not rows:
         raise InputError(f"{path} holds no numbers")
+
     width = max(map(len, rows.values()))
-    columns = [k for k in range(width) if any(k < len(row) and row[k] for row in rows.values())]
-    labels = [row[columns[0]] if columns[0] < len(row) else "" for row in rows.values()]
-    numbered = header[columns[0] : columns[0] + 1] == [""] and labels in (_count(0, len(rows)), _count(1, len(rows)))
-    if len(columns) > 1 and (numbered or _is_heading(labels)):
-        columns.pop(0)
-    table = {number: [row[k] if k < len(row) else "" for k in columns] for number, row in rows.items()}
-    _refuse_doubtful(path, table, columns, bool(header))
-    return np.array([[float(cell.replace(",", ".").replace("−", "-")) for cell in row] for row in table.values()])
+    rows = {number: row + [""] * (width - len(row)) for number, row in rows.items()}
+    filled = [k for k in range(width) if any(row[k] for row in rows.values())]
+    start, stop = filled[0], filled[-1] + 1
+    labels = [row[start] for row in rows.values()]
+    numbered = header[start : start + 1] == [""] and labels in (_count(0, len(rows)), _count(1, len(rows)))
+    if len(filled) > 1 and (numbered or _is_heading(labels)):
+        start += 1
+    table = {number: row[start:stop] for number, row in rows.items()}
+    names = header[start:stop] if len(header) >= stop else []
+
+    _refuse_non_numbers(path, table, start)
+    _refuse_doubtful_commas(path, table)
+    if not header:
+        _refuse_doubtful_header(path, table)
+    refuse_other_order(names, f"the columns of {path}", labels, "its rows")
+    refuse_other_order(names, f"the columns of {path}", _by_number(names), "their numbers")
+    entries = [[float(cell.replace(",", ".").replace("−", "-")) for cell in row] for row in table.values()]
+    return Table(np.array(entries), names)
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line.strip() if separator == " " else line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+def refuse_other_order(names: list[str], what: str, others: list[str], other: str) -> None:
+    """Columns count by position, so the same names in two orders are a mistake."""
+    ours, theirs = ([name.lower() for name in given] for given in (names, others))
+    if ours != theirs and sorted(ours) == sorted(theirs):
+        raise InputError(f"{what} ({', '.join(names[:8])}) are in another order than {other}; put them in one order")
+
+
+def _rows(path: Path, largest: int) -> dict[int, list[str]]:
+    """The cells of each line that has any, by line number."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
+    lines = {n: line for n, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;"') and not _COMMENT.match(line)}
+    last = next(reversed(lines.values()), "")
+    numeric = [last, *(line for line in lines.values() if not _WORD.search(line))]
+    separator = next((mark for mark in ";\t," if any(mark in line for line in numeric)), " ")
+
+    def cells(line: str) -> list[str]:
+        reader = csv.reader([line.strip() if separator == " " else line], delimiter=separator, skipinitialspace=True)
+        return [cell.strip() for cell in next(reader)]
+
+    if max(len(lines), len(cells(last))) > largest:
+        raise InputError(f"{path} is too large: the limit is {largest - _ROOM_FOR_HEADINGS} rows and columns")
+    return {number: cells(line) for number, line in lines.items()}
 
 
 def _is_heading(cells: list[str]) -> bool:
@@ -60,28 +87,36 @@ def _count(start: int, length: int) -> list[str]:
     return [str(k) for k in range(start, start + length)]
 
 
-def _counts_from_zero(cells: list[str]) -> bool:
-    """As pandas names columns that have no names."""
-    return cells == _count(0, len(cells))
+def _by_number(names: list[str]) -> list[str]:
+    """Sorted, if they are one word with different numbers."""
+    if len({name.rstrip("0123456789") for name in names}) > 1:
+        return names
+    return sorted(names, key=lambda name: (len(name), name))
 
 
-def _refuse_doubtful(path: Path, table: dict[int, list[str]], columns: list[int], has_header: bool) -> None:
+def _refuse_non_numbers(path: Path, table: dict[int, list[str]], skipped: int) -> None:
     for number, row in table.items():
-        for k, cell in zip(columns, row, strict=True):
+        for column, cell in enumerate(row, skipped + 1):
             if not _NUMBER.fullmatch(cell):
                 found = repr(cell[:40]) if cell else "nothing"
-                raise InputError(f"{path}, line {number}, column {k + 1}: expected a number and found {found}")
-    (number, first), *rest = table.items()
-    # A row 0, 1 is common among whole numbers, and suspect only among decimals.
-    stands_out = len(first) > 2 or not any(cell.lstrip("-").isdigit() for _, row in rest for cell in row)
-    if rest and not has_header and len(first) > 1 and _counts_from_zero(first) and stands_out:
-        raise InputError(
-            f"{path}, line {number}: 0, 1, ... may be a header or a row. Delete the line, or write 0.0 for its 0"
-        )
+                raise InputError(f"{path}, line {number}, column {column}: expected a number and found {found}")
+
+
+def _refuse_doubtful_commas(path: Path, table: dict[int, list[str]]) -> None:
     commas = [(number, cell) for number, row in table.items() for cell in row if "," in cell]
     has_points = bool(commas) and any("." in cell for row in table.values() for cell in row)
     if commas and (has_points or all(_LIKE_THOUSANDS.fullmatch(cell) for _, cell in commas)):
         raise InputError(
             f"{path}, line {commas[0][0]}: the comma in {commas[0][1]} may mark decimals or thousands. "
             "Write decimal points, and no thousands marks"
+        )
+
+
+def _refuse_doubtful_header(path: Path, table: dict[int, list[str]]) -> None:
+    """pandas names columns 0, 1, ... A row 0, 1 is common among whole numbers, and suspect only among decimals."""
+    (number, first), *rest = table.items()
+    stands_out = len(first) > 2 or not any(cell.lstrip("-").isdigit() for _, row in rest for cell in row)
+    if rest and len(first) > 1 and first == _count(0, len(first)) and stands_out:
+        raise InputError(
+            f"{path}, line {number}: 0, 1, ... may be a header or a row. Delete the line, or write 0.0 for its 0"
         )

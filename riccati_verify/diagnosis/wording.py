@@ -37,7 +37,7 @@ def headline(record: Diagnosis) -> str:
     if found and record.exit_code:
         return "The theory covers this model, but only without localization"
     if found and not found.in_certified_range:
-        return "The assumptions hold, but the coupling is not certified as weak enough to localize"
+        return "The assumptions hold; the coupling is not certified as weak enough to localize"
     return "The theory covers this model"
 
 
@@ -132,7 +132,7 @@ def _localization(record: Diagnosis, found: Localization) -> Rows:
     yield "r_u of the blocks", f"{sum(found.r_u)} in all{changed}"
     if found.bias is not None:
         yield "measured bias", f"{_share(found.bias)} of the largest block, in the error (61) of an infinite ensemble"
-    for name, sizing in (("with localization", found.with_localization), ("without", found.without_localization)):
+    for name, sizing in (("with localization", found.with_localization), ("without it", found.without_localization)):
         if sizing:
             yield name, _members(sizing)
             if sizing.error_at_members:
@@ -152,5 +152,7 @@ def _members(sizing: Sizing) -> str:
 
 
 def _error(error: Estimate) -> str:
+    if error.low is None:
+        return "too few members to span the unstable subspace: the filter diverges"
     middle, low, high = ("unbounded" if x is None else _share(x) for x in (error.estimate, error.low, error.high))
     return f"an error of up to {middle} (95% interval {low} to {high})"

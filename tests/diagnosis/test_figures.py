@@ -171,6 +171,10 @@ def test_benchmark_models(without_simulation, name):
     assert (ours and (ours.trace, ours.norm)) == (
         steady and pytest.approx((steady["trace"], steady["spectral_norm"]), rel=1e-8, abs=0)
     )
+    model = np.load(BENCHMARKS / expected["file"])
+    s = np.exp2(np.random.default_rng(0).integers(-30, 31, len(model["A"])))
+    rescaled = check({"A": model["A"] * s[:, None] / s, "H": model["H"] / s}, discrete=True)
+    assert (rescaled.assumptions, rescaled.r_u) == (record.assumptions, record.r_u)
     if blocks := expected.get("blocks"):
         assert record.localization.epsilon == pytest.approx(blocks["smallest_epsilon"], rel=1e-8)
         assert record.localization.r_u == blocks["r_u_per_block"]

@@ -100,6 +100,9 @@ def test_a_table_as_people_save_it(tmp_path, text):
     ("text", "cause"),
     [
         ("1,2\n3", "line 2"),
+        ("#DIV/0!,2\n3,4", "line 1"),
+        ("x2,x1\n1,2\n3,4", "another order than their numbers"),
+        (",v,u\nu,1,2\nv,3,4", "another order than its rows"),
         ("NA,NA\n3,4", "line 1"),
         ("1/2,1/3\n3,4", "line 1"),
         ("1,NA\n3,4", "line 1, column 2.*'NA'"),
@@ -116,6 +119,13 @@ def test_an_ambiguous_table(tmp_path, text, cause):
     (tmp_path / "A.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         read(tmp_path / "A.csv", H="identity")
+
+
+def test_two_files_must_name_the_states_in_one_order(tmp_path):
+    (tmp_path / "A.csv").write_text("u,v\n1,2\n3,4")
+    (tmp_path / "H.csv").write_text("V,U\n1,0")
+    with pytest.raises(InputError, match="another order"):
+        read(tmp_path)
 
 
 def test_scalars_vectors_and_other_names():
@@ -136,6 +146,7 @@ def test_scalars_vectors_and_other_names():
         ({"A": A * 1j}, "real numbers"),
         ({"A": A * np.nan}, "NaN"),
         ({"A": [[10**400]]}, "range of float64"),
+        ({"A": A * 1e200}, "above the limit"),
         ({"A": "text"}, "text"),
         ({"H": H.T}, "a column for each"),
         ({"R": np.eye(3)}, "R must be a scalar"),
