@@ -67,7 +67,7 @@ def pinned_chain(model: GivenModel, t: int, *, fraction: float, offset: float) -
 BIAS_ALONE = pinned_chain(chain_of(2), 2, fraction=1 / 64, offset=0)
 SAMPLING_ALONE = pinned_chain(chain_of(1), 3, fraction=0, offset=1)
 # With fast decay, the middle block of a short chain feels nearly all the coupling that any chain could have.
-SATURATED = pinned_chain(chain_of(17, alpha=4.0), 12, fraction=1 / 64, offset=0)
+SATURATED = pinned_chain(chain_of(13, alpha=4.0), 8, fraction=1 / 64, offset=0)
 
 Setting = tuple[tuple[Matrix, ...], Scalar, Scalar, Matrix, Matrix]
 

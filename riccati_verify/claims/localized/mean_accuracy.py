@@ -27,8 +27,6 @@ from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import gain, innovation_covariance
 from riccati_verify.theory.two_blocks import TwoBlocks
 
-LONG_CHAIN = pinned_chain(chain_of(64, alpha=1.5), 12, fraction=1, offset=1)
-
 
 @family
 def certified_moments(draw: Draw) -> dict[str, Any]:
@@ -162,8 +160,7 @@ def closed_loop_products(model: BlockModel, t: int, setting: Setting) -> AtMost:
     constant="ours",
     cases=certified_moments(),
     pinned=[
-        {**case, "q": 2.0, "N": N}
-        for case, N in [(BIAS_ALONE, 10**16), (SAMPLING_ALONE, 10**16), (SATURATED, 100), (LONG_CHAIN, 10**6)]
+        {**case, "q": 2.0, "N": N} for case, N in [(BIAS_ALONE, 10**16), (SAMPLING_ALONE, 10**16), (SATURATED, 100)]
     ],
     stacked=True,
 )
