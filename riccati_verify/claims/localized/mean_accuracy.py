@@ -165,7 +165,7 @@ def closed_loop_products(model: BlockModel, t: int, setting: Setting) -> AtMost:
     stacked=True,
 )
 def mean_error(model: BlockModel, t: int, setting: Setting, q: Scalar, N: int) -> Iterator[AtMost]:
-    """Given the anomalies, the forecast mean error has covariance at most u_t² p̄_0 / N + |A|² M Σ_s u_(t-1-s)² γ_s².
+    """Given the anomalies, the forecast mean error has covariance at most u_t² p̄_0/N + (a + ε)² M Σ u_(t-1-s)² γ_s².
     With Lemma 54, the two moments of (62) sum to at most C √(q + log 2J) (N^(-1/2) + e_0 + ε)."""
     setup = Experiment(model, t, *setting)
     bounds, errors = setup.accuracy, setup.run.mean_errors(setup.run.P / N)
