@@ -198,7 +198,7 @@ def inverse_bound(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: i
 def effective_information(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: int) -> Iterator[AtMost]:
     """For P in C(p, p̄), Q_t ⪰ q_t A_u^t' A_u^t, and q_t ≥ c_Q = λ_min(W)/2 from t_0 on.
 
-    No c_Q above λ_min(W) works, since A_u^-t' Q_t A_u^-t tends to W.
+    Here W is the inverse of [P∞]_uu. No c_Q above λ_min(W) works, since A_u^-t' Q_t A_u^-t tends to W.
     """
     bounds = CovarianceClass.of(system, p, p_bar)
     W = bounds.steady.W

@@ -57,7 +57,8 @@ def closed_form(system: SplitSystem, P: Matrix, t: int) -> Iterator[Equal]:
 def tail_bounds(system: SplitSystem, P: Matrix, Q: Matrix, t: int) -> Iterator[AtMost]:
     """Once x_P = ν |Φ^T(P) - P∞| < 1, every later product of factors B has norm at most β / (1 - x_P).
 
-    Here β is the largest |B(P∞)^t|. Covariance differences then grow by at most β² / ((1 - x_P)(1 - x_Q)).
+    Here ν = |N_∞(P∞)| and β is the largest |B(P∞)^t|. Covariance differences then grow by at most
+    β² / ((1 - x_P)(1 - x_Q)). Bounds of this kind close every supremum over time.
     """
     pair = Pair.of(SteadyFilter(system), P, Q)
     pair = pair.after(_settling_time(pair))
@@ -98,7 +99,8 @@ def _settling_time(pair: Pair) -> int:
 def closed_loop_products(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, s: int, t: int) -> Iterator[AtMost]:
     """For P in C(p, p̄), the product of k closed-loop factors from time s has norm at most b_(s,k).
 
-    It is also at most C ρ^k for all s and k, where ρ is halfway from the exact rate to 1.
+    That bound comes from the trajectories of two diagonal matrices which enclose the class. The product is also
+    at most C ρ^k for all s and k, where ρ is halfway from the spectral radius of B(P∞) to 1.
     """
     bounds = CovarianceClass.of(system, p, p_bar)
     times, rho, sandwich = bounds.clock.up_to(t), bounds.steady.rate, bounds.sandwich.after(s)
@@ -158,7 +160,7 @@ def exact_rate(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtMost]:
 def forgetting(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, Q: Matrix, s: int, t: int) -> Iterator[AtMost]:
     """For P and Q in C(p, p̄), |Φ^(s+k)(P) - Φ^(s+k)(Q)| ≤ b_(s,k)² |Φ^s(P) - Φ^s(Q)|.
 
-    The factor is at most C² ρ^(2k) for all s and k, with the C and ρ of (78).
+    The factor is at most C² ρ^(2k) for all s and k, with the b, C and ρ of (78).
     """
     bounds = CovarianceClass.of(system, p, p_bar)
     times = bounds.clock.up_to(t)

@@ -67,7 +67,7 @@ def invariant_class(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix) ->
 def unstable_block_bounds(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: int) -> Iterator[AtMost]:
     """For P in C(p, p̄), the eigenvalues of [Φ^t(P)]_uu lie between 1/|J_t| and those of [Φ^t(p̄ I)]_uu.
 
-    So they lie between p_* and p̄_u,* for all t.
+    J_t bounds A_u^-t' Θ_t A_u^-t over the class. So they lie between p_* and p̄_u,* for all t.
     """
     bounds = CovarianceClass.of(system, p, p_bar)
     span, later = bounds.clock.at(t), Trajectory(bounds.steady, riccati(system, P))
