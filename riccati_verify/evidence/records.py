@@ -61,6 +61,7 @@ class Curve(Struct):
     actual: list[float]
     bound: list[float] = []
     slope: float | None = None
+    along: str = "x"
 
 
 class Finding(Struct, kw_only=True):

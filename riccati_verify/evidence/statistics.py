@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,7 @@ class Rate(Evidence):
     x: Sequence[Scalar]
     y: Sequence[Any]
     expected: Scalar
+    along: str = field(default="x", kw_only=True)  # the name of x, for the plot
 
     @abstractmethod
     def interval(self) -> tuple[Scalar, Scalar]: ...

@@ -23,7 +23,7 @@ def figure(draw: Callable[["Axes"], object], x_label: str, y_label: str) -> Mark
     from matplotlib import rc_context, ticker
     from matplotlib.figure import Figure
 
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9, "text.usetex": False}):
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9, "text.parse_math": False}):
         canvas = Figure((4.4, 2.8))
         axes = canvas.add_axes((0.17, 0.17, 0.8, 0.8), xlabel=x_label, ylabel=y_label)
         draw(axes)
@@ -81,7 +81,7 @@ def rate(curve: Curve) -> Markup:
         axes.loglog(x, line, "--", color=INK, label=f"expected slope {curve.slope:g}")
         axes.loglog(x, curve.actual, "o", color=ACCENT, label="measured")
 
-    return figure(draw, "parameter", "quantity")
+    return figure(draw, curve.along, "")
 
 
 def _scale(values: Sequence[float]) -> str:

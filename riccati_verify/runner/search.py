@@ -74,7 +74,8 @@ def run_pinned(tally: Tally) -> str:
         tally.look_for_witnesses(trial, precise)
         if judgement.verdict == Verdict.VIOLATED:
             tally.findings.append(describe(trial, judgement))
-        elif judgement.verdict != Verdict.HOLDS:
+            break  # one is enough, and a larger case might take hours to confirm
+        if judgement.verdict != Verdict.HOLDS:
             unmet = f"a pinned case is {judgement.verdict.name.lower()}: {judgement.reason or 'in mpmath'}"
         elif must_attain and judgement.ratio != 1:
             unmet = f"the bound is not attained where it should be: the ratio is {judgement.ratio}"

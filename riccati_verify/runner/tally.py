@@ -104,7 +104,7 @@ class Tally:
         others = self.findings
         for budget in (0, seconds):
             trial = Trial(self.claim, reduction.run(budget).case)
-            self.findings = [*others, describe(trial, trial.confirm())]
+            self.findings = [describe(trial, trial.confirm()), *others]
 
     def look_for_witnesses(self, trial: Trial, arithmetic: Arithmetic) -> None:
         """Try the false variants that still stand on this case."""
@@ -178,4 +178,6 @@ def _tightness(seen: Decided | CrossCheck) -> tuple[float, int]:
 
 def _rate_curve(trial: Trial) -> Curve | None:
     rates = (piece for piece in trial.evidence if isinstance(piece, Rate))
-    return next((Curve([float(x) for x in r.x], r.curve(), slope=float(r.expected)) for r in rates), None)
+    return next(
+        (Curve([float(x) for x in r.x], r.curve(), slope=float(r.expected), along=r.along) for r in rates), None
+    )

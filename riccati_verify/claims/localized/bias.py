@@ -160,7 +160,9 @@ def orders(model: BlockModel, starts: Starts, t: int) -> Iterator[Slope]:
     epsilons, P0 = [number(4) ** -k for k in range(3, 7)], case.reference.P0
     reference = stack(trajectory(model.uncoupled, P0, t))
     biases = [stack(trajectory(model.with_epsilon(epsilon), P0, t)) - reference for epsilon in epsilons]
-    yield Slope(epsilons, [case.size(Z).max() for Z in biases], 1, label="loc norm", unlike={"bias of order ε²": 2})
+    yield Slope(
+        epsilons, [case.size(Z).max() for Z in biases], 1, along="ε", label="loc norm", unlike={"bias of order ε²": 2}
+    )
     yield Slope(
         epsilons,
         [largest_diagonal_block(Z, model.states).max() for Z in biases],

@@ -160,7 +160,7 @@ def rate_in_members(model: BlockModel, starts: tuple[Matrix, ...], t: int, seed:
             run = Comparison(coupled.with_epsilon(N**-0.5), matrix(sample_covariances(P0, N, TRIALS, rng)), P0, t)
             return np.asarray(run.covariance_error.max(axis=0))
 
-    return SampledSlope(SIZES, [errors(N) for N in SIZES], -1 / 2, unlike={"1/N": -1, "N^(-1/4)": -1 / 4})
+    return SampledSlope(SIZES, [errors(N) for N in SIZES], -1 / 2, along="N", unlike={"1/N": -1, "N^(-1/4)": -1 / 4})
 
 
 @family
@@ -212,4 +212,6 @@ def _padded_errors(size: int, seed: int) -> Array:
 def intrinsic_dimension(sizes: tuple[int, ...], seed: int) -> SampledSlope:
     """The error follows the effective rank of a block and not its size: stable modes of a fixed total variance add
     nothing. This is more than Theorem 11 says, since its constants may depend on the largest block size."""
-    return SampledSlope(sizes, [_padded_errors(size, seed) for size in sizes], 0, unlike={"√(block size)": 1 / 2})
+    return SampledSlope(
+        sizes, [_padded_errors(size, seed) for size in sizes], 0, along="block size", unlike={"√(block size)": 1 / 2}
+    )

@@ -174,7 +174,9 @@ def defect_grows(model: BlockModel, members: Matrix) -> Iterator[Evidence]:
     variances = [16**k for k in range(2, 7)]
     defects = [Defect.of(model, Ensemble.of(sqrt(variance) * members)) for variance in variances]
     yield AtMost([d.zeta for d in defects], [(2 * d.a + 1) * d.p_bar * model.epsilon for d in defects])
-    yield Slope(variances, [d.zeta for d in defects], 1, unlike={"one C for all ensembles": 0})
+    yield Slope(
+        variances, [d.zeta for d in defects], 1, along="unobserved variance", unlike={"one C for all ensembles": 0}
+    )
 
 
 @claim(

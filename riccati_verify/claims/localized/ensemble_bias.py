@@ -62,7 +62,7 @@ def both_regimes(a: Scalar) -> Iterator[Slope]:
         return entry(TwoBlocks(a, e).localized(p, 0, t) - TwoBlocks(a, e).exact(p, t))
 
     late = [bias(e, int(20 / e)) for e in couplings]
-    yield Slope(couplings, late, 1, label="t = 20/e", unlike={"order ε² at all times": 2})
+    yield Slope(couplings, late, 1, along="e", label="t = 20/e", unlike={"order ε² at all times": 2})
     yield Slope(couplings, [bias(e, 8) for e in couplings], 2, label="t = 8", unlike={"order ε from the start": 1})
 
 
@@ -80,7 +80,9 @@ def early_bias(model: BlockModel, t: int) -> Slope:
     any fixed time."""
     couplings = [number(1) / (4 * n) for n in INVERSE_COUPLINGS]
     runs = (Comparison(model.with_epsilon(epsilon), model.identity, model.identity, t) for epsilon in couplings)
-    return Slope(couplings, [run.covariance_error[-1] for run in runs], 2, unlike={"order ε from the start": 1})
+    return Slope(
+        couplings, [run.covariance_error[-1] for run in runs], 2, along="ε", unlike={"order ε from the start": 1}
+    )
 
 
 @claim(
@@ -126,7 +128,7 @@ def cross_covariance(a: Scalar) -> Iterator[Slope]:
     couplings, p = [number(1) / n for n in INVERSE_COUPLINGS], a**2 - 1
     ensemble = [entry(TwoBlocks(a, e).localized(p, 0, int(20 / e)), 0, 1) for e in couplings]
     exact = [entry(TwoBlocks(a, e).exact(p, int(20 / e)), 0, 1) for e in couplings]
-    yield Slope(couplings, ensemble, 0, label="ensemble", unlike={"of order ε + N^(-1/2)": 1})
+    yield Slope(couplings, ensemble, 0, along="e", label="ensemble", unlike={"of order ε + N^(-1/2)": 1})
     yield Slope(couplings, exact, 1, label="Kalman filter")
 
 

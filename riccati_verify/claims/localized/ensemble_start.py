@@ -128,5 +128,9 @@ def rate_in_blocks(tolerance: Scalar, fewest: int) -> Slope:
     degrees = [fewest * 4**k for k in range(4)]
     capacity = [log(number(1) / 2) / log_probability_of_none(variance_error_tail(n + 1, tolerance), 1) for n in degrees]
     return Slope(
-        degrees, [log(J) for J in capacity], 1, unlike={"an error of order √J": 0, "an error of order log J": 1 / 2}
+        degrees,
+        [log(J) for J in capacity],
+        1,
+        along="N - 1",
+        unlike={"an error of order √J": 0, "an error of order log J": 1 / 2},
     )

@@ -102,4 +102,4 @@ def remainder_order(model: BlockModel) -> Slope:
     P1 = first_order_response(model, Centre.at(model, P0))
     errors = [steady_deviation(model.with_epsilon(epsilon), P0).Z - epsilon * P1 for epsilon in epsilons]
     sizes = [decay_norm(error, model.alpha, model.states) for error in errors]
-    return Slope(epsilons, sizes, 2, unlike={"order ε": 1, "order ε³": 3})
+    return Slope(epsilons, sizes, 2, along="ε", unlike={"order ε": 1, "order ε³": 3})

@@ -208,7 +208,7 @@ def rates(model: BlockModel, t: int) -> Iterator[Slope]:
         run = Comparison(model.with_epsilon(epsilon), I * (1 + root_N), I, t)
         return sqrt(run.largest_block(run.mean_errors(I * root_N**2).forecast)[-1])
 
-    yield Slope(scales, [deviation(x, 0) for x in scales], 1, label="ε", unlike={"order ε²": 2})
+    yield Slope(scales, [deviation(x, 0) for x in scales], 1, along="ε", label="ε", unlike={"order ε²": 2})
     sizes = [1 / x**2 for x in scales]
     yield Slope(sizes, [deviation(0, x) for x in scales], -1 / 2, label="N", unlike={"order 1/N": -1})
 
@@ -219,7 +219,7 @@ def steady_rates(a: Scalar, e: Scalar, q: Scalar) -> Iterator[Slope]:
     maximum grow like √(log J), from J = 2 to 2^64, and are of order e."""
     deviation, exponents = sqrt(TwoBlocks(a, e).mean_error_variance), (1, 4, 16, 64)
     moments = [deviation * maximum_moment(1, q, 2 ** (k - 1)) for k in exponents]
-    yield Slope(exponents, moments, 1 / 2, label="log J", unlike={"like log J": 1, "bounded in J": 0})
+    yield Slope(exponents, moments, 1 / 2, along="log₂ J", label="log J", unlike={"like log J": 1, "bounded in J": 0})
     couplings = [e / 4**k for k in range(4)]
     deviations = [sqrt(TwoBlocks(a, x).mean_error_variance) for x in couplings]
     yield Slope(couplings, deviations, 1, label="e", unlike={"order ε²": 2})

@@ -144,7 +144,9 @@ def diagonal_order(model: BlockModel) -> Slope:
     """The diagonal blocks of P∞ - P⁰∞ are of order ε², which is sharper than the O(ε) of (41)."""
     P0, epsilons = uncoupled_steady_state(model), [number(4) ** -k for k in range(3, 7)]
     biases = [steady_deviation(model.with_epsilon(epsilon), P0).Z for epsilon in epsilons]
-    return Slope(epsilons, [largest_diagonal_block(Z, model.states) for Z in biases], 2, unlike={"order ε": 1})
+    return Slope(
+        epsilons, [largest_diagonal_block(Z, model.states) for Z in biases], 2, along="ε", unlike={"order ε": 1}
+    )
 
 
 @claim(
@@ -176,4 +178,6 @@ def convergence_rate(model: BlockModel) -> Slope:
     """The distance of P_t from P∞ falls like ρ(B∞)^(2t). In a symmetric model, ρ(B∞) = |A^-1|."""
     rho, times = norm(inv(model.A)), (10, 16, 22, 28)
     flow, steady = trajectory(model, 4 * model.identity, times[-1]), model.A**2 - model.identity
-    return Slope([rho**t for t in times], [norm(flow[t] - steady) for t in times], 2, unlike={"ρ^t": 1, "ρ^(3t)": 3})
+    return Slope(
+        [rho**t for t in times], [norm(flow[t] - steady) for t in times], 2, along="ρ^t", unlike={"ρ^t": 1, "ρ^(3t)": 3}
+    )

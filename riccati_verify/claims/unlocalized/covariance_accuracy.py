@@ -80,7 +80,7 @@ def covariance_probability(system: SplitSystem, P0: Matrix, share: Scalar, delta
 @claim("thm3.scaling", equations=(21,), kind="rate", cases=sampled_starts(max_d=3, min_gap=1 / 8))
 def covariance_error_rate(system: SplitSystem, P0: Matrix, seed: int) -> SampledSlope:
     """The left side of (21), over all t, falls like N^(-1/2)."""
-    return SampledSlope(SIZES, list(_errors(system, P0, SIZES, 56, seed)), -1 / 2, unlike={"slope -1": -1})
+    return SampledSlope(SIZES, list(_errors(system, P0, SIZES, 56, seed)), -1 / 2, along="N", unlike={"slope -1": -1})
 
 
 @claim(

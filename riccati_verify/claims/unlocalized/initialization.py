@@ -157,7 +157,7 @@ def dimension_free_error(N: int, seed: int) -> Iterator[SampledSlope]:
 
     dimensions, sizes = (4, 16, 64), (10**3, 10**5, 10**7)
     yield SampledSlope(
-        dimensions, [errors(d, N) for d in dimensions], 0, label="in d", unlike={"growth like √d": 1 / 2}
+        dimensions, [errors(d, N) for d in dimensions], 0, along="d", label="in d", unlike={"growth like √d": 1 / 2}
     )
     yield SampledSlope(sizes, [errors(16, size) for size in sizes], -1 / 2, label="in N", unlike={"slope -1": -1})
 

@@ -202,7 +202,9 @@ def mean_dimension(d: int, delta: Scalar, seed: int) -> Iterator[Evidence]:
     flat, one_sensor = ([_Diagonal.of(one, k - 1, observed, delta) for k in grid] for observed in (True, False))
     decaying = [_Diagonal.of(1 / number(np.arange(2, k + 1) ** 2), 1, True, delta) for k in short]
     reading, growth = {"C depends on norms, rates and observability alone": 0}, {"it always grows like √d": 1 / 2}
-    yield Slope(grid, [m.least_error / m.printed for m in flat], 1 / 2, label="lower quantile", unlike=reading)
+    yield Slope(
+        grid, [m.least_error / m.printed for m in flat], 1 / 2, along="d", label="lower quantile", unlike=reading
+    )
     yield Slope(grid, [m.root_mean_square / m.printed for m in flat], 1 / 2, label="root mean square")
     yield Slope(grid, [m.least_error / m.repaired for m in flat], 0, label="with ξ̄")
     yield Slope(grid, [m.root_mean_square / m.printed for m in one_sensor], 0, label="one sensor", unlike=growth)
