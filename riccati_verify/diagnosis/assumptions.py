@@ -28,10 +28,10 @@ _UNSEEN = (
 _MISSED = (
     "The filter takes a direction without initial variance as known, and an error along it grows. Add variance there."
 )
-_STABLE = "With no growing mode the covariance tends to 0, and so does the sampling error."
+_STABLE = "If the model is detectable, its covariance tends to 0, and so does the sampling error."
 
 
-def counted(count: int, noun: str) -> str:
+def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
@@ -67,15 +67,17 @@ class Assumptions:
             return Finding("holds", "No eigenvalue lies on the unit circle.")
         modes = self.modes.describe(near)
         if self._neutral:
-            return Finding("fails", f"The unit circle holds {counted(self._neutral, 'eigenvalue')}.", _NEUTRAL, modes)
+            return Finding(
+                "fails", f"A has {_counted(self._neutral, 'eigenvalue')} exactly on the unit circle.", _NEUTRAL, modes
+            )
         reason = (
-            f"Rounding could move {counted(len(near), 'eigenvalue')} onto the unit circle, or the bounds are too wide."
+            f"Rounding could move {_counted(len(near), 'eigenvalue')} onto the unit circle, or the bounds are too wide."
         )
         return Finding("undecided", reason, f"Treat such a mode as neutral. {_NEUTRAL}", modes)
 
     def has_unstable_part(self) -> Finding:
         if self.modes.r_u:
-            return Finding("holds", f"The outside of the unit circle holds {counted(self.modes.r_u, 'eigenvalue')}.")
+            return Finding("holds", f"A has {_counted(self.modes.r_u, 'eigenvalue')} outside the unit circle.")
         if self._none_grows:
             return Finding("fails", "No eigenvalue lies outside the unit circle.", _STABLE)
         return Finding("undecided", "No eigenvalue is certainly outside the unit circle, but those near it may be.")

@@ -26,7 +26,7 @@ from riccati_verify.theory.sampling import least_ensemble_size
 from riccati_verify.theory.trajectories import Trajectory
 
 LARGE, LARGEST_IN_FULL = 300, 1000  # states
-_SUPREMA_WORK = 4e6  # steps to forget, times states squared
+_SUPREMA_WORK = 1e6  # steps to forget, times states squared
 
 
 class Examination:

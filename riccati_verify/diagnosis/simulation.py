@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import RandomState
 
-from riccati_verify.arithmetic import Array, Matrix, eye, matrix, to_float64
+from riccati_verify.arithmetic import Array, matrix
 from riccati_verify.diagnosis.records import Settings
 from riccati_verify.diagnosis.sizing import Outcome, trials_within
 from riccati_verify.filters.arguments import factor
@@ -24,7 +24,8 @@ _STACK_ENTRIES = 2**21
 _FORGOTTEN = 1e-4  # of the largest |B|², and of 1
 _NEGLIGIBLE = 3e-3  # of the largest singular value of a B
 _LONGEST = 2**45
-_LEAST_TIMES = 3
+_REFINEMENTS, _FLAT = 4, 0.97
+_LEAST_TIMES = 4
 
 
 def symmetric_norm(M: Array) -> Array:
@@ -51,47 +52,73 @@ class Response(NamedTuple):
         return np.asarray(self.B @ np.linalg.solve(D_inv + self.G, self.B.T))
 
 
+class Moment(NamedTuple):
+    """The forecast and the analysis at one time."""
+
+    responses: list[Response]
+    covariances: Array
+    gain: float  # the largest factor by which they carry a small initial error
+
+
 class Flow:
-    """The Kalman filter on a geometric grid of times, until it has forgotten its start."""
+    """The Kalman filter until it has forgotten its start, on a geometric grid of times that is refined at its peaks."""
 
     def __init__(self, system: System, P0: Array) -> None:
         Z = factor("P0", P0)
-        self.Z = Z[:, Z.any(axis=0)]
+        self.P0, self.Z = P0, Z[:, Z.any(axis=0)]
         start, none = matrix(P0), 0 * system.identity
-        observe = Leap.one_step(System(system.identity, system.H, system.R), none, start)
-        self.times: list[int] = []
-        self.responses: list[tuple[Response, Response]] = []
-        self.covariances: list[tuple[Array, Array]] = []
-        peak = 0.0
-        for t, leap in _leaps(Leap.one_step(system, none, start)):
-            pair = leap, leap.then(observe)
-            forecast, analysed = (
-                Response(to_float64(B) @ self.Z, self.Z.T @ to_float64(G) @ self.Z) for B, G, _ in pair
-            )
-            if not (np.isfinite(forecast.B).all() and np.trace(analysed.G) < 1.001 * len(analysed.G)):
-                raise ArithmeticError("the closed forms lose their accuracy in float64")
-            self.times.append(t)
-            self.responses.append((forecast, analysed))
-            self.covariances.append((P0 + to_float64(pair[0].Delta), P0 + to_float64(pair[1].Delta)))
-            size = np.sum(forecast.B**2) + np.sum(analysed.B**2)
-            peak = max(peak, size / len(forecast.G))
+        self._observe = Leap.one_step(System(system.identity, system.H, system.R), none, start)
+        self._leaps = {0: Leap(system.identity, none, none), 1: Leap.one_step(system, none, start)}
+        found = self._until_forgotten(32 if system.d <= 30 else 8 if system.d <= 100 else 2)
+        for _ in range(_REFINEMENTS):
+            found |= {t: self._moment(t) for t in _beside_sharp_peaks(found)}
+        self.times = sorted(found)
+        self.moments = [found[t] for t in self.times]
+
+    def _leap(self, t: int) -> Leap:
+        if t not in self._leaps:
+            last = min(t & -t, t // 2)  # the lowest binary digit, or half of a power of two
+            self._leaps[t] = self._leap(t - last).then(self._leap(last))
+        return self._leaps[t]
+
+    def _moment(self, t: int) -> Moment:
+        pair = self._leap(t), self._leap(t).then(self._observe)
+        responses = [Response(B.entries @ self.Z, self.Z.T @ G.entries @ self.Z) for B, G, _ in pair]
+        # In exact arithmetic G ⪯ I.
+        if not all(np.isfinite(B).all() and G.diagonal().max() < 1.001 for B, G in responses):
+            raise ArithmeticError("the closed forms lose their accuracy in float64")
+        gain = sum(float(symmetric_norm(B.T @ B)) for B, _ in responses)
+        return Moment(responses, np.stack([self.P0 + leap.Delta.entries for leap in pair]), gain)
+
+    def _until_forgotten(self, per_octave: int) -> dict[int, Moment]:
+        found, t, stride, peak = {}, 0, 1, 0.0
+        while t < _LONGEST:
+            found[t] = self._moment(t)
+            peak = max(peak, found[t].gain)
             # A direction with little variance is small in B Z while it grows, but not in B.
-            if size <= _FORGOTTEN * peak and abs(to_float64(leap.B)).max() ** 2 <= _FORGOTTEN:
-                return
+            if found[t].gain <= _FORGOTTEN * peak and abs(self._leap(t).B.entries).max() ** 2 <= _FORGOTTEN:
+                return found
+            stride *= 2 if t >= 2 * per_octave * stride else 1
+            t += stride
         raise ArithmeticError(f"the filter has not forgotten its start after {_LONGEST:.0e} steps")
 
 
-def _leaps(step: Leap) -> Iterator[tuple[int, Leap]]:
-    """Every time at first, and then a fixed number of times in each octave."""
-    d = step.B.shape[0]
-    per_octave = 32 if d <= 30 else 8 if d <= 100 else 2
-    none: Matrix = 0 * step.B
-    t, leap, stride = 0, Leap(eye(d), none, none), 1
-    while t < _LONGEST:
-        yield t, leap
-        if t >= 2 * per_octave * stride:
-            step, stride = step.then(step), 2 * stride
-        t, leap = t + stride, leap.then(step)
+def _peaks(values: Array) -> Array:
+    """The local maxima that reach half of the largest value."""
+    around = np.pad(values, 1)
+    return np.asarray((values >= np.maximum(around[:-2], around[2:])) & (values >= values.max() / 2))
+
+
+def _beside_sharp_peaks(found: dict[int, Moment]) -> set[int]:
+    """New times, halfway from the highest few peaks to their neighbours."""
+    times = np.array(sorted(found))
+    gains = np.array([found[t].gain for t in times])
+    middles = set()
+    for i in sorted(np.flatnonzero(_peaks(gains)), key=lambda i: -gains[i])[:2]:
+        near = slice(max(i - 1, 0), i + 2)
+        if gains[near].min() < _FLAT * gains[i]:
+            middles |= set(((times[near] + times[i]) // 2).tolist())
+    return middles - found.keys()
 
 
 class GlobalExperiment:
@@ -103,9 +130,10 @@ class GlobalExperiment:
         self, flow: Flow, least: int, settings: Settings, measure: Callable[[Array], Array] = symmetric_norm
     ) -> None:
         self.times, self.least, self.seed, self.measure = flow.times, least, settings.seed, measure
-        self.scale = float(max(measure(np.stack(pair)).sum() for pair in flow.covariances))
+        self.scale = float(max(measure(moment.covariances).sum() for moment in flow.moments))
         shorten = _shortened if measure is symmetric_norm else lambda response: response
-        self.responses = [tuple(map(shorten, pair)) for pair in flow.responses]
+        self.responses = [tuple(map(shorten, moment.responses)) for moment in flow.moments]
+        self.gains = np.array([moment.gain for moment in flow.moments])
         self.k = flow.Z.shape[1]
         self.costs = np.array([forecast.work + analysed.work for forecast, analysed in self.responses])
         self.work = WORK * (1 + self.k / 50) * (10 if settings.full else 1)
@@ -127,10 +155,13 @@ class GlobalExperiment:
     def run(self, members: int) -> Outcome:
         """The pilot finds the times at which the error peaks, and the trials take as many as the work allows."""
         runs = self.pilot(members)
-        shares = runs / runs.max(axis=1, keepdims=True)
-        order = np.lexsort((-shares.mean(axis=0), -shares.max(axis=0)))
+        # A few trials miss the tail, so add two standard deviations of the error along the leading direction.
+        reach = runs + 2 * self.gains * np.sqrt(2 / members) / self.scale
+        shares, typical = (reach / reach.max(axis=1, keepdims=True)).max(axis=0), reach.mean(axis=0)
+        peaks = _peaks(typical) | _peaks(runs.mean(axis=0))
+        order = np.lexsort((-typical, -shares, ~peaks))
         count = np.searchsorted(np.cumsum(self.costs[order]), self.work / self.trials)
-        times = order[: max(count, _LEAST_TIMES)]
+        times = order[: max(count, min(np.sum(peaks | (shares > 3 / 4)), _LEAST_TIMES))]
         return Outcome(self._errors(members, self.trials, times).max(axis=1), runs)
 
 

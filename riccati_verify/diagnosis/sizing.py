@@ -106,7 +106,7 @@ class _Search:
                 close = abs(log(guess / known)) < 0.2 and not self.experiment.floor
                 if self.experiment.floor:  # above a floor the error falls more slowly, so aim beyond the crossing
                     guess = guess // 2 if passing else guess * 2
-            if close and guess > 100:
+            if close and guess > (100 if self.experiment.is_cheap else 2 * least + 10):
                 return guess
             self.outcome(min(max(guess, failing + 1), (passing or MOST_MEMBERS + 1) - 1))
 

@@ -16,7 +16,7 @@ from riccati_verify.diagnosis import examination
 from riccati_verify.diagnosis.local_simulation import Blocks, LocalExperiment
 from riccati_verify.diagnosis.model import Reader
 from riccati_verify.diagnosis.records import Settings
-from riccati_verify.diagnosis.simulation import Flow
+from riccati_verify.diagnosis.simulation import Flow, GlobalExperiment
 from riccati_verify.theory.blocks import partition
 from riccati_verify.theory.riccati import trajectory
 from riccati_verify.theory.system import System
@@ -114,9 +114,9 @@ def test_the_leaps_agree_with_single_steps_in_high_precision(R):
         system = System(matrix(A), matrix(H), matrix([[R]]))
         exact, sampled = (trajectory(system, matrix(P), 150) for P in (P0, P0 + flow.Z @ D @ flow.Z.T))
         errors = [to_float64(Q - P) for Q, P in zip(sampled, exact, strict=True)]
-    for t, (forecast, _) in zip(flow.times, flow.responses, strict=True):
+    for t, moment in zip(flow.times, flow.moments, strict=True):
         if t <= 150:
-            assert abs(forecast.error(np.linalg.inv(D)) - errors[t]).max() <= 1e-5 * np.max(np.abs(errors))
+            assert abs(moment.responses[0].error(np.linalg.inv(D)) - errors[t]).max() <= 1e-5 * np.max(np.abs(errors))
 
 
 def test_the_bias_of_two_scalar_blocks_has_its_closed_form():
@@ -205,3 +205,25 @@ def test_original_files(without_simulation, name, dt, advice, use, r_u):
             "holds",
         )
         assert record.steady_covariance.residual < 1e-10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_least_effort_keeps_both_an_early_and_a_late_peak(seed):
+    """Many stable states set the typical error at t = 0; one faintly seen growing state sets the rare large ones."""
+    d = 32
+    system = System(matrix(np.diag([1.3] + [0.97] * (d - 1))), matrix(np.eye(1, d)), matrix([[15]]))
+    experiment = GlobalExperiment(Flow(system, np.eye(d)), 2, Settings(0.1, 0.05, None, 2, seed, False))
+    experiment.work, experiment.pilots, experiment.trials = 0, 2, 100
+    chosen = experiment.run(3000).worst
+    experiment.pilots = experiment.trials
+    everywhere = experiment.pilot(3000)
+    assert 0.05 < np.mean(everywhere.argmax(axis=1) > 2) < 0.95
+    assert np.quantile(chosen, 0.95) >= 0.99 * np.quantile(everywhere.max(axis=1), 0.95)
+
+
+def test_the_grid_finds_a_sharp_peak_between_its_times():
+    """The gain of the growing state is b², with b = 1.2^t / (1 + O_t) in the forecast."""
+    d, R, t = 101, 1e7, np.arange(200)
+    flow = Flow(System(matrix(np.diag([1.2] + [0.5] * (d - 1))), matrix(np.eye(1, d)), matrix([[R]])), np.eye(d))
+    gains = sum((1.2**t / (1 + (1.44 ** (t + seen) - 1) / 0.44 / R)) ** 2 for seen in (0, 1))
+    assert max(moment.gain for moment in flow.moments) == pytest.approx(gains.max(), rel=0.01)
