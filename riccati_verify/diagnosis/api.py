@@ -13,7 +13,7 @@ import numpy as np
 from riccati_verify.arithmetic import Array, Float64, using
 from riccati_verify.diagnosis import charts, wording
 from riccati_verify.diagnosis.examination import Examination
-from riccati_verify.diagnosis.model import Reader, Source
+from riccati_verify.diagnosis.model import Model, Reader, Source
 from riccati_verify.diagnosis.records import Diagnosis, ModelSummary, Settings
 from riccati_verify.diagnosis.sizing import MOST_MEMBERS
 from riccati_verify.errors import InputError
@@ -63,17 +63,7 @@ def check(
         if out is not None:
             prepare_folder(Path(out))
         source = "arrays" if isinstance(model, Mapping) else str(model)
-        summary = ModelSummary(
-            source,
-            len(found.A),
-            len(found.H),
-            found.dt,
-            found.uncertainty,
-            reader.origins,
-            reader.unused,
-            reader.state_names,
-        )
-        examination = Examination(found, summary, settings)
+        examination = Examination(found, _summary(source, found, reader), settings)
         record = examination.complete()
     record.seconds = monotonic() - start
     if out is not None:
@@ -85,6 +75,19 @@ def _require(name: str, value: Any, kind: type, least: float, most: float) -> No
     if value is not None and not (isinstance(value, kind) and least <= value <= most):  # type: ignore[operator]
         number = "a whole number" if kind is Integral else "a number"
         raise InputError(f"{name} must be {number} from {least:.10g} to {most:.10g}, not {value!r}")
+
+
+def _summary(source: str, model: Model, reader: Reader) -> ModelSummary:
+    origins = {role: _printable(origin) for role, origin in reader.origins.items()}
+    unused, names = ([_printable(name) for name in given] for given in (reader.unused, reader.state_names))
+    return ModelSummary(
+        _printable(source), len(model.A), len(model.H), model.dt, model.uncertainty, origins, unused, names
+    )
+
+
+def _printable(name: str) -> str:
+    """Names from a file must not reach a terminal as control codes."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in name)
 
 
 def _write(record: Diagnosis, steady: dict[str, Array], out: Path) -> None:

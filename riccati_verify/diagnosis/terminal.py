@@ -14,7 +14,7 @@ _STYLES = {"holds": "green", "fails": "bold red", "undecided": "yellow"}
 
 def print_diagnosis(record: Diagnosis, out: Path) -> None:
     terminal = console()
-    terminal.print(_printable(wording.description(record)), soft_wrap=True)
+    terminal.print(wording.description(record), soft_wrap=True)
     for section in wording.sections(record):
         table = Table.grid(padding=(0, 2))
         table.add_column(min_width=22, no_wrap=True)
@@ -29,12 +29,7 @@ def print_diagnosis(record: Diagnosis, out: Path) -> None:
         terminal.print(table)
     terminal.print()
     for note in wording.notes(record):
-        terminal.print(_printable(note), soft_wrap=True)
+        terminal.print(note, soft_wrap=True)
     terminal.print(f"{wording.headline(record)}.", style="bold", soft_wrap=True)
     saved = f"; steady covariance and gain: {out / 'steady.npz'}" if record.steady_covariance else ""
     terminal.print(f"Report: {out / 'report.html'}{saved}", soft_wrap=True)
-
-
-def _printable(text: str) -> str:
-    """Names from a file must not reach the terminal as control codes."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
