@@ -27,7 +27,7 @@ reports: .venv/ready
 
 # The real libraries are never dependencies of ours, so they get an environment of their own.
 peers: .venv-peers/ready
-	$(PEERS)/pytest tests/peers -m "" -rs
+	$(PEERS)/pytest tests/peers -m ""
 
 bench: .venv-peers/ready
 	set -e; for script in tests/benchmarks/*.py; do $(PEERS)/python $$script; done

@@ -17,6 +17,17 @@ from riccati_verify.theory.riccati import analysis, closed_loop
 from riccati_verify.theory.system import System
 
 KEPT_STATE = "state is kept between calls: the same input is answered rightly as a first call"
+RANDOM = "the answer changes from call to call; the contract for a filter that is meant to be random is stochastic"
+
+
+def differ(first: Outcome, second: Outcome) -> bool:
+    """Whether two runs of one problem disagree by a good part of their error."""
+    one, other = first.comparison, second.comparison
+    if not (one and other and first.problem.cycles == second.problem.cycles):
+        return False
+    return (one.quantity, one.block) != (other.quantity, other.block) or one.distance(
+        other.got
+    ) > one.error / 100 > 1e-7
 
 
 def likely_cause(outcomes: Sequence[Outcome], promise: Promise) -> str:
@@ -46,11 +57,17 @@ def _explanations(outcome: Outcome, seen: Comparison, promise: Promise) -> Itera
     for cause, changed in _mistaken_inputs(inputs):
         with suppress(ArithmeticError):
             mistaken = inputs | changed
-            answer = certified_steady(mistaken) if "Q" in inputs else exact_analysis(mistaken, promise.contract)
+            answer = (
+                certified_steady(mistaken, outcome.step.units)
+                if "Q" in inputs
+                else exact_analysis(mistaken, promise.contract)
+            )
             if matches(getattr(answer, seen.quantity)):
                 yield cause
     if promise.kind != "riccati":
         yield from (cause for cause, value in _mistaken_answers(outcome, seen, inputs, promise) if matches(value))
+    if promise.contract == "stochastic" and not np.ptp(outcome.outputs[0], axis=0).any():
+        yield "every call gives the same answer, as when a generator is seeded anew each time"
     if seen.error < 1e-5:
         yield "the error is small: look for a jitter, a float32 step, a stopping rule or cancellation"
 

@@ -22,6 +22,11 @@ def _plain(draw: Draw, promise: Promise, **options: object) -> Problem:
     return build(draw, promise, **options)
 
 
+def _often_uncorrelated(draw: Draw, promise: Promise) -> Problem:
+    uncorrelated = promise.kind != "riccati" and not draw.sometimes()
+    return families.uncorrelated_problem(draw, promise) if uncorrelated else _plain(draw, promise)
+
+
 @dataclass(frozen=True)
 class Check:
     id: str
@@ -81,9 +86,9 @@ CHECKS = (
     Check("huge-r", "R up to 2^60.", change=families.with_huge_noise),
     Check("innovations", "Observations from 2^-40 to 2^40 off the forecast, and equal to it, to 0 or to -999.",
           change=families.with_any_innovation, kinds=_FILTERS),
-    Check("joint-units", "The state, the observations or both in units up to 2^±40.", change=families.in_joint_units),
-    Check("mixed-units", "Each variable and observation in units of its own, up to 2^±40.",
-          change=families.in_mixed_units),
+    Check("joint-units", "The state, the observations or both in units up to 2^(±40).", change=families.in_joint_units),
+    Check("mixed-units", "Each variable and observation in units of its own, up to 2^(±40).",
+          _often_uncorrelated, families.in_mixed_units),
     Check("origin", "The origin up to 2^30 deviations away.", change=families.far_from_origin, kinds=_FILTERS),
     Check("larger", "Up to 24 variables and observations and 135 members; 12 variables for a solver.",
           partial(_plain, large=True), cost=4),

@@ -16,8 +16,7 @@ from riccati_verify.conformance.promise import Promise
 from riccati_verify.conformance.records import CheckRecord, Finding, Report
 from riccati_verify.conformance.search import Examiner
 from riccati_verify.conformance.storage import restore
-from riccati_verify.conformance.trial import Trial, Verdict, expectations
-from riccati_verify.errors import InputError
+from riccati_verify.conformance.trial import Trial, Verdict
 from riccati_verify.evidence.records import CaseFile
 from riccati_verify.report.files import now, prepare_folder, versions
 from riccati_verify.report.terminal import progress_bar
@@ -58,10 +57,6 @@ def run_conform(
 def replay(saved: CaseFile, target: str, timeout: float) -> tuple[str, Finding]:
     """The check's id, and what the subject does with its case now."""
     check, promise, problem = restore(saved)
-    try:
-        expectations(problem, promise)
-    except ArithmeticError as error:
-        raise InputError(f"the case has no right answer: {error}") from error
     with Isolated(target, promise.kind, timeout, audible=True) as subject:
         outcome = Trial(subject, promise, check.quantities)(problem)
     cause = likely_cause([outcome], promise) if outcome.verdict == Verdict.WRONG else ""

@@ -37,7 +37,9 @@ def analysis_problem(
     if prior in ("two members", "few members"):
         N = 2 if prior == "two members" else draw.size(2, min(dimensions))
     else:
-        N = max(dimensions) + 1 + draw.choice([0, 1, 8, 30, 110] if large else [0, 1, 2])
+        # Many members sharpen the test of a stochastic filter.
+        many = large or (promise.contract == "stochastic" and not crowded)
+        N = max(dimensions) + 1 + draw.choice([0, 1, 8, 30, 110] if many else [0, 1, 2])
     parts = []
     for d in dimensions:
         if crowded:
@@ -49,6 +51,14 @@ def analysis_problem(
         sensors = {"H": H, "R": _draw_noise(draw, promise, d_y, noise), "y": draw.integers(d_y, bound=4)}
         parts.append(_prior(draw, promise, _draw_deviations(draw, prior, d, N)) | sensors)
     return _joined(promise, parts)
+
+
+def uncorrelated_problem(draw: Draw, promise: Promise) -> Problem:
+    """Diagonal P, H and R. No factorization mixes the variables, so their units excuse no error."""
+    d = draw.size(2, 3)
+    Z, H = np.diag(draw.pick([1, 2, 3], d)), np.diag(draw.nonzero(d))
+    sensors = {"H": H, "R": _draw_noise(draw, promise, d, "diagonal"), "y": draw.integers(d, bound=4)}
+    return _joined(promise, [_prior(draw, promise, np.hstack([Z, -Z])) | sensors])
 
 
 def cycling_problem(draw: Draw, promise: Promise) -> Problem:

@@ -12,7 +12,10 @@ from riccati_verify.theory.doubling import residual, steady_by_doubling
 from riccati_verify.theory.ensemble import Ensemble, ensemble_gain, transform
 from riccati_verify.theory.kalman import Gaussian, kalman_analysis
 from riccati_verify.theory.riccati import closed_loop, gain, innovation_covariance
+from riccati_verify.theory.steady import stein
 from riccati_verify.theory.system import System
+
+_NOTHING = 2.0**-500  # far below anything that units of 2^±40 can reach
 
 
 class Analysis(NamedTuple):
@@ -31,6 +34,7 @@ class Steady(NamedTuple):
     covariance: Array
     closed_loop: Array
     predictor_gain: Array  # A K
+    memory: Array  # the sum of B^k B'^k in the problem's units: a residual changes the solution by this factor
 
 
 def exact_analysis(inputs: Inputs, contract: Contract) -> Analysis:
@@ -77,17 +81,16 @@ def _half_gain_anomalies(system: System, ensemble: Ensemble) -> Matrix:
     return X - ensemble_gain(system, ensemble) @ (system.H @ X) / 2
 
 
-def certified_steady(inputs: Inputs) -> Steady:
+def certified_steady(inputs: Inputs, units: Array) -> Steady:
     """By doubling at 1,024 bits. Raises ArithmeticError unless the result solves the equation and stabilizes."""
     with using(LongFloats()):
         A, H, R, Q = (matrix(inputs[name]) for name in "AHRQ")
         system = System(A, H, R)
         P = steady_by_doubling(system, Q, system.identity)
-        B = power = closed_loop(system, P)
-        for _ in range(40):
-            power = power @ power
-        # Both limits are absolute, and far below anything that units of 2^±40 can reach.
-        if not all(np.all(abs(M.entries) < 2.0**-500) for M in (residual(system, Q, P), power)):
-            raise ArithmeticError("no stabilizing solution could be certified")
+        if not np.all(abs(residual(system, Q, P).entries) < _NOTHING):
+            raise ArithmeticError("the doubling did not reach a solution")
+        # This series converges only if the closed loop has a radius below 1.
+        B = closed_loop(system, P)
+        memory = to_float64(stein(B, matrix(np.diag(units**2)))) / np.outer(units, units)
         covariance = to_float64(P)
-        return Steady(covariance * (abs(covariance) > 2.0**-500), to_float64(B), to_float64(A @ gain(system, P)))
+        return Steady(covariance * (abs(covariance) > _NOTHING), to_float64(B), to_float64(A @ gain(system, P)), memory)

@@ -72,19 +72,22 @@ def _comparison(call: str, promise: Promise, outcome: Outcome, seen: Comparison)
         if len(outcome.step.blocks) > 1 and seen.quantity != "cross-covariance":
             members += f"[{rows.start}:{rows.stop}]"
         got = f"np.mean({members}, axis=1, dtype=float)" if seen.quantity == "mean" else f"np.cov({members})"
-        if (count := repeats(outcome.step, promise)) > 1:
-            got = f"np.mean([{got} for _ in range({count})], axis=0)"
     else:
         got = call + ("" if promise.kind == "riccati" else f"[{int(seen.quantity != 'mean')}]")
-    allowed = allowance(outcome.verdict, seen) * seen.expected.scale + seen.chance
+    lines, chance, scatter = [f"got = {got}"], seen.chance, ""
+    if (count := repeats(outcome.step, promise)) > 1:
+        lines = [f"samples = [{got} for _ in range({count})]", "got = np.mean(samples, axis=0)"]
+        if seen.quantity == "mean":  # its allowance follows the subject's own scatter, which mending may change
+            chance, scatter = 0, f" + 7 * np.std(samples, axis=0) / {count}**0.5"
+    allowed = allowance(outcome.verdict, seen) * seen.expected.scale + chance
     limits = np.vectorize(lambda limit: float(f"{limit:.2g}"))(allowed)
     limit = limits.flat[0] if (limits == limits.flat[0]).all() else _literal(limits).replace("inf", "np.inf")
     fixed = [f"right = {_literal(seen.expected.value)}"]
     return [
-        f"got = {got}",
+        *lines,
         *(fixed if outcome.problem.cycles == 1 else _right_in_last_cycle(promise, outcome, seen)),
         'print("got", got, "right", right, sep="\\n")',
-        f"assert (abs(got - right) <= {limit}).all()",
+        f"assert (abs(got - right) <= {limit}{scatter}).all()",
     ]
 
 

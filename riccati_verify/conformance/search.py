@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riccati_strategies import Case, Tape, TapeDraw
-from riccati_verify.conformance.causes import KEPT_STATE, likely_cause
+from riccati_verify.conformance.causes import KEPT_STATE, RANDOM, differ, likely_cause
 from riccati_verify.conformance.checks import Check
 from riccati_verify.conformance.findings import STATUS, describe
 from riccati_verify.conformance.problem import Problem
@@ -91,6 +91,9 @@ class Examiner:
             least = min(outcome.error / 30, COARSEST)
             start = next(attempt for attempt in alike if attempt.outcome.error >= least)
             outcome, cause = self._recur(check, self._shrink(check, start, least))
+        deterministic = self.promise.has_members and self.promise.contract != "stochastic"
+        if outcome.verdict == Verdict.WRONG and deterministic and differ(outcome, self._trial(check)(outcome.problem)):
+            cause = cause or RANDOM
         if outcome.verdict == Verdict.WRONG and not cause:
             # Cases of middling size tell mistakes apart, and are quick to try them on.
             others = [other for _, other in alike[len(alike) // 3 :] if other.comparison and other.step.d <= 6]

@@ -103,7 +103,7 @@ def _describe(error: BaseException) -> str:
     libraries = ("site-packages", "importlib", __file__)
     own = [frame for frame in frames if not any(part in frame.filename for part in libraries)]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    message = traceback.format_exception_only(error)[-1].strip() if not isinstance(error, SyntaxError) else repr(error)
+    message = " ".join("".join(traceback.format_exception_only(error)).split())
     return message[:_LONGEST_MESSAGE].encode(errors="replace").decode() + place
 
 

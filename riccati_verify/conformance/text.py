@@ -41,9 +41,12 @@ def promised(promise: Promise) -> str:
 
 
 def grouped(report: Report) -> list[list[tuple[str, Finding]]]:
-    """Findings with their checks, gravest first. Those with one cause go together, the smallest case first."""
+    """Findings with their checks, gravest first. Those with one cause go together.
+
+    A group is led by its smallest case, and among those by the check that fails most often.
+    """
     groups: dict[object, list[tuple[str, Finding]]] = {}
-    for check in report.checks:
+    for check in sorted(report.checks, key=lambda check: check.verdicts.get("accurate", 0) / (check.cases or 1)):
         for finding in check.findings:
             groups.setdefault((finding.status, finding.cause or finding.summary), []).append((check.id, finding))
     ordered = [sorted(group, key=lambda pair: pair[1].dimension) for group in groups.values()]

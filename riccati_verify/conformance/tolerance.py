@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.linalg import norm
 
-from riccati_verify.arithmetic import Array, eye, matrix
+from riccati_verify.arithmetic import Array
 from riccati_verify.conformance.oracle import Analysis, Steady
 from riccati_verify.conformance.problem import Problem
 from riccati_verify.conformance.promise import Promise
 from riccati_verify.evidence.statistics import LEVEL
-from riccati_verify.theory.steady import stein
 
 MARGIN = 64
 # No larger error is called accurate, however ill-conditioned the case.
@@ -57,9 +56,20 @@ def expected_analysis(problem: Problem, right: Analysis, promise: Promise) -> tu
         squared * (1 + gain * misfit) + correlation * signal * norm(innovation) / (1 + shift) + travel * of_mean
     )
     textbook_covariance = squared + promise.has_members * norm(innovation) + travel * of_covariance
+    P, R = right.prior_covariance, problem.inputs["R"]
+    S = problem.inputs["H"] @ P @ problem.inputs["H"].T + R
+    # Eigenvectors and pivots depend on the units of a matrix, unless it is diagonal.
+    sizes = [(P, problem.units**2), (R, R.diagonal()), (S, abs(S.diagonal()) + R.diagonal())]
+    grading = max(_grading(variances) if np.triu(C, 1).any() else 1 for C, variances in sizes)
     return (
-        _expected(problem, promise, right.mean, s * (1 + shift), stable_mean, textbook_mean),
-        _expected(problem, promise, right.covariance, np.outer(s, s), stable_covariance, textbook_covariance),
+        _expected(promise, right.mean, s * (1 + shift), stable_mean, grading * (stable_mean + textbook_mean)),
+        _expected(
+            promise,
+            right.covariance,
+            np.outer(s, s),
+            stable_covariance,
+            grading * (stable_covariance + textbook_covariance),
+        ),
     )
 
 
@@ -70,10 +80,12 @@ def expected_steady(problem: Problem, right: Steady, promise: Promise) -> Expect
     s = s if s.any() else problem.units / (norm(H * problem.units, 2) or 1)
     A, B = (M * s / s[:, None] for M in (problem.inputs["A"], right.closed_loop))
     signal, gain = norm(H * s, 2) or 1, norm(right.predictor_gain @ L / s[:, None], 2)
-    # A residual X changes the solution by the sum of B^k X B'^k.
-    memory = norm(stein(matrix(B), eye(problem.d)).entries, 2)
-    stable = correlation * memory * (1 + norm(B, 2)) * (1 + norm(A, 2) + signal * gain)
-    return _expected(problem, promise, right.covariance, np.outer(s, s), stable, stable * (signal**2 + signal**-2))
+    stable = correlation * norm(right.memory, 2) * (1 + norm(B, 2)) * (1 + norm(A, 2) + signal * gain)
+    textbook = stable * (1 + signal**2 + signal**-2)
+    # A solver can balance its matrices, so mixed units may cost it digits but not the answer.
+    graded = textbook * _grading(problem.units**2) * _grading(problem.inputs["R"].diagonal())
+    textbook = max(textbook, min(graded, COARSEST / _rounding(promise)))
+    return _expected(promise, right.covariance, np.outer(s, s), stable, textbook)
 
 
 def _deviations(covariance: Array, units: Array) -> Array:
@@ -89,20 +101,22 @@ def _noise(R: Array) -> tuple[Array, Array, float]:
     return np.linalg.inv(L) / deviations, L * deviations[:, None], float(np.linalg.cond(correlations))
 
 
-def _expected(
-    problem: Problem, promise: Promise, value: Array, scale: Array, stable: float, textbook: float
-) -> Expected:
-    eps = float(np.finfo(promise.dtype).eps)
-    # An answer with three quarters of the digits right is always accurate, and one with two thirds never wrong.
-    stable, textbook = (
-        max(MARGIN * eps * stable, eps ** (3 / 4)),
-        max(MARGIN * eps * (stable + textbook), eps ** (2 / 3)),
-    )
-    # Eigenvalues and pivots depend on the units. Where these are mixed, that may cost digits but not the answer.
-    variances = problem.inputs["R"].diagonal()
-    grading = (problem.units.max() / problem.units.min()) ** 2 * variances.max() / variances.min()
-    excused = min(textbook * grading, COARSEST) if grading > 2**10 else 0
-    return Expected(value, scale, float(stable), float(max(textbook, excused, promise.tolerance)))
+def _grading(variances: Array) -> float:
+    """Their ratio, if it is more than ordinary cases have."""
+    ratio = float(variances.max() / variances.min())
+    return ratio if ratio > 2**10 else 1
+
+
+def _rounding(promise: Promise) -> float:
+    return MARGIN * float(np.finfo(promise.dtype).eps)
+
+
+def _expected(promise: Promise, value: Array, scale: Array, stable: float, textbook: float) -> Expected:
+    """An answer with three quarters of the digits right is always accurate, and one with two thirds never wrong."""
+    rounding = _rounding(promise)
+    eps = rounding / MARGIN
+    stable, textbook = max(rounding * stable, eps ** (3 / 4)), max(rounding * textbook, eps ** (2 / 3))
+    return Expected(value, scale, float(stable), float(max(textbook, promise.tolerance)))
 
 
 def sampling_allowances(covariance: Array, means: Array, N: int) -> tuple[Array, Array]:

@@ -87,6 +87,12 @@ class Trial:
         self.calls = 0
 
     def __call__(self, problem: Problem) -> Outcome:
+        try:
+            return self._run(problem)
+        except ArithmeticError as error:
+            return Outcome(Verdict.UNDECIDED, problem, problem, message=f"no right answer was found: {error}")
+
+    def _run(self, problem: Problem) -> Outcome:
         """Over several cycles, those numbered 1, 2, 4, ... and the last are judged, each on its own inputs."""
         step, outcomes, cycle = problem, [], 1
         try:
@@ -177,7 +183,7 @@ def moments(members: Array) -> tuple[Array, Array]:
 def expectations(problem: Problem, promise: Promise) -> list[dict[Quantity, Expected]]:
     """The right answer for each block."""
     if promise.kind == "riccati":
-        return [{"covariance": expected_steady(problem, certified_steady(problem.inputs), promise)}]
+        return [{"covariance": expected_steady(problem, certified_steady(problem.inputs, problem.units), promise)}]
     pairs = (
         expected_analysis(part, exact_analysis(part.inputs, promise.contract), promise) for part in problem.local()
     )

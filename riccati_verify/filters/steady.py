@@ -1,5 +1,7 @@
 """The steady forecast covariance of a model given as float64 arrays."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,6 @@ from riccati_verify.theory.steady import steady_state_on, unstable_information
 from riccati_verify.theory.system import System
 
 _ON_THE_CIRCLE = 1e-12
-# With process noise, modes this close to the circle are left to the doubling.
 _NEAR_THE_CIRCLE = 1e-3
 _LOST_IN_ROUNDING = 2.0**-46
 
@@ -61,11 +62,8 @@ def _without_noise(system: System) -> Matrix:
 
 
 def _with_noise(system: System, Z: Matrix) -> Matrix:
-    """Doubling starts from the answer for Q = 0, which covers the unstable modes that Q does not reach."""
     Q = Z @ Z.T
-    P = _on_unstable_part(system, _split(system, 1 + _NEAR_THE_CIRCLE))
-    # If the first start misses a slowly growing mode, the second, which is definite, does not.
-    for start in (P + Q, P + Q + system.identity):
+    for start in _starts(system, Q):
         try:
             # The second pass removes the rounding of the first.
             steady = steady_by_doubling(system, Q, steady_by_doubling(system, Q, start))
@@ -77,6 +75,18 @@ def _with_noise(system: System, Z: Matrix) -> Matrix:
         "no stabilizing solution was found in float64: a mode on or near the unit circle is not observed "
         "or not reached by Q, or R is lost beside H Q H'"
     )
+
+
+def _starts(system: System, Q: Matrix) -> Iterator[Matrix]:
+    """The answer for Q = 0 covers the unstable modes that Q does not reach.
+
+    Those near the circle are at first left out, since rounding may have put them on the wrong side.
+    """
+    start = _on_unstable_part(system, _split(system, 1 + _NEAR_THE_CIRCLE)) + Q
+    yield start
+    with suppress(InputError, ArithmeticError):
+        yield _without_noise(system) + Q
+    yield start + system.identity
 
 
 def _split(system: System, radius: float) -> OrderedSchur:

@@ -1,9 +1,7 @@
-"""Run the honest subjects on many seeds, and print how near each comes to being called wrong.
-
-python tests/conformance/calibration.py FIRST_SEED LAST_SEED [NAME...]
-"""
+"""Run the honest subjects on many seeds, and print how near each comes to being called wrong."""
 
 import sys
+from argparse import ArgumentParser
 from collections import Counter, defaultdict
 from pathlib import Path
 from unittest.mock import patch
@@ -30,9 +28,9 @@ def remembering(function, key):
     return remembered
 
 
-def main(first, last, *names):
+def main(first, last, names, checks):
     statuses, nearest = defaultdict(Counter), defaultdict(lambda: (0, ""))
-    for seed in range(int(first), int(last) + 1):
+    for seed in range(first, last + 1):
         answers = remembering(trial.expectations, lambda problem, promise: (problem.key, promise))
         draws = remembering(Examiner._draw, lambda examiner, check, _: (examiner.promise, check.id))
         with patch.object(trial, "expectations", answers), patch.object(Examiner, "_draw", draws):
@@ -41,7 +39,7 @@ def main(first, last, *names):
                 examiner = Examiner(
                     Subject(function, kind, name), f"honest:{name}", Promise(kind, **declarations), seed, CASES
                 )
-                for check in select(kind):
+                for check in select(kind, checks):
                     record = examiner.run(check, explain=False)
                     statuses[name][record.status] += 1
                     ratio = max((error / allowed for error, allowed in record.points if allowed < 1), default=0)
@@ -53,4 +51,9 @@ def main(first, last, *names):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int, help="seed")
+    parser.add_argument("last", type=int, help="seed")
+    parser.add_argument("names", nargs="*", help="of subjects; all by default")
+    parser.add_argument("--only", dest="checks", action="append", default=[], metavar="CHECK")
+    main(**vars(parser.parse_args()))

@@ -137,8 +137,8 @@ def test_the_oracles_on_closed_forms():
     one = np.ones((1, 1))
     right = exact_analysis({"m": np.zeros(1), "P": one, "H": one, "R": 2.0**-80 * one, "y": np.ones(1)}, "exact")
     assert right.covariance == 2.0**-80 and right.misfit == 2.0**-80
-    assert certified_steady({"A": 2 * one, "H": one, "R": 1e14 * one, "Q": 0 * one}).covariance == 3e14
-    assert certified_steady({"A": one, "H": one, "R": one, "Q": one}).covariance == (1 + 5**0.5) / 2
+    assert certified_steady({"A": 2 * one, "H": one, "R": 1e14 * one, "Q": 0 * one}, one[0]).covariance == 3e14
+    assert certified_steady({"A": one, "H": one, "R": one, "Q": one}, one[0]).covariance == (1 + 5**0.5) / 2
     for A, H, Q in ((2 * one, 0 * one, one), (one, one, 0 * one)):
         with pytest.raises(ArithmeticError):
-            certified_steady({"A": A, "H": H, "R": one, "Q": Q})
+            certified_steady({"A": A, "H": H, "R": one, "Q": Q}, one[0])

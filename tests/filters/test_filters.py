@@ -103,6 +103,12 @@ def test_an_unstable_mode_that_the_noise_misses(a):
     assert pytest.approx(np.diag([a * a - 1, (1 + 5**0.5) / 2])) == P
 
 
+def test_a_slowly_growing_jordan_block_that_the_noise_misses():
+    A, H, R = np.array([[1 + 2**-13, 1], [0, 1 + 2**-13]]), np.eye(1, 2), np.eye(1)
+    P = steady_covariance(block_diag(A, 0.5), block_diag(H, 1), [1, 1], [0, 0, 1])
+    assert P[:2, :2] == pytest.approx(steady_covariance(A, H, R), rel=1e-6, abs=0)
+
+
 I, ROTATION = np.eye(2), np.array([[0.6, -0.8], [0.8, 0.6]])
 MEMBERS = np.array([[1.0, 2, 4], [0, 1, -1]])
 

@@ -1,7 +1,7 @@
 """Planted faults. FAULTS gives each one's kind, and words of the cause that the report should name."""
 
 import numpy as np
-from honest import by_blocks, centred, denkf, gain, joseph, letkf, rng, serial_ensrf
+from honest import by_blocks, centred, denkf, gain, joseph, letkf, perturbed_observations, rng, serial_ensrf
 from honest import symmetric_etkf as etkf
 from numpy.linalg import cholesky, eigh, inv, solve
 from scipy.linalg import block_diag
@@ -144,6 +144,17 @@ def stochastic_without_noise(E, H, R, y):
 @fault("ensemble", contract="stochastic")
 def stochastic_with_r_as_factor(E, H, R, y):
     noise = R @ rng.normal(size=(len(y), E.shape[1]))
+    return E + gain(np.atleast_2d(np.cov(E)), H, R) @ (y[:, None] + noise - H @ E)
+
+
+@fault("ensemble", "meant to be random")
+def random_but_not_declared(E, H, R, y):
+    return perturbed_observations(E, H, R, y)
+
+
+@fault("ensemble", "seeded anew", contract="stochastic")
+def same_noise_every_call(E, H, R, y):
+    noise = cholesky(R) @ np.random.default_rng(1).normal(size=(len(y), E.shape[1]))
     return E + gain(np.atleast_2d(np.cov(E)), H, R) @ (y[:, None] + noise - H @ E)
 
 

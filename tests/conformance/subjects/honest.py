@@ -132,7 +132,7 @@ def pivoted_factor(P):
     for column in Z.T:
         live = np.where(rest.diagonal() > floor, rest.diagonal(), 0)
         if live[pivot := live.argmax()] > 0:
-            column[:] = np.where(live > 0, rest[pivot], 0) / np.sqrt(live[pivot])
+            column[:] = rest[pivot] / np.sqrt(live[pivot])
             rest = rest - np.outer(column, column)
     return Z
 
@@ -145,6 +145,13 @@ def square_root_kalman(m, P, H, R, y):
     return m + post[p:, :p] @ solve(post[:p, :p], y - H @ m), post[p:, p:] @ post[p:, p:].T
 
 
+def eigenvector_roots(m, P, H, R, y):
+    """Loses the small variables where correlated ones have mixed units."""
+    (p, U), (r, V) = eigh(P), eigh(R)
+    Z, W = U * np.sqrt(p.clip(0)), (V / np.sqrt(r)).T
+    return joseph(m, Z @ Z.T, W @ H, np.eye(len(y)), W @ y)
+
+
 def information_form(m, P, H, R, y):
     P_a = inv(inv(P) + H.T @ solve(R, H))
     return m + P_a @ H.T @ solve(R, y - H @ m), P_a
@@ -153,7 +160,7 @@ def information_form(m, P, H, R, y):
 # By name: the function, its kind and its declarations.
 HONEST = {
     **{f.__name__: (f, "ensemble", {}) for f in (symmetric_etkf, rotated_etkf, gain_and_transform, serial_ensrf, eakf)},
-    **{f.__name__: (f, "kalman", {}) for f in (joseph, short_form, square_root_kalman)},
+    **{f.__name__: (f, "kalman", {}) for f in (joseph, short_form, square_root_kalman, eigenvector_roots)},
     "information_form": (information_form, "kalman", {"definite_p": True}),
     "letkf": (letkf, "localized", {}),
     "local_denkf": (local_denkf, "localized", {"contract": "denkf"}),
