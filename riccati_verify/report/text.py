@@ -117,7 +117,8 @@ def explain(record: ClaimRecord, out: Path | None, claims_file: Path | str | Non
 def stress_progress(records: list[ClaimRecord], seconds: float) -> str:
     cases = sum(record.cases for record in records)
     violated = [record.id for record in records if record.status == "violated"]
-    ranked = sorted((r for r in records if r.worst_searched_ratio), key=lambda r: -(r.worst_searched_ratio or 0))
+    # Bounds that are attained would fill the list for good.
+    ranked = sorted((r for r in records if r.worst_searched_ratio not in (None, 1)), key=lambda r: -(r.worst_searched_ratio or 0))
     tightest = ", ".join(f"{record.id} {ratio(record.worst_searched_ratio)}" for record in ranked[:3])
     return (
         f"{cases:,} cases, {cases / max(seconds, 1e-9):,.0f} a second; "
