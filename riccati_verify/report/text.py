@@ -118,7 +118,9 @@ def stress_progress(records: list[ClaimRecord], seconds: float) -> str:
     cases = sum(record.cases for record in records)
     violated = [record.id for record in records if record.status == "violated"]
     # Bounds that are attained would fill the list for good.
-    ranked = sorted((r for r in records if r.worst_searched_ratio not in (None, 1)), key=lambda r: -(r.worst_searched_ratio or 0))
+    ranked = sorted(
+        (r for r in records if r.worst_searched_ratio not in (None, 1)), key=lambda r: -(r.worst_searched_ratio or 0)
+    )
     tightest = ", ".join(f"{record.id} {ratio(record.worst_searched_ratio)}" for record in ranked[:3])
     return (
         f"{cases:,} cases, {cases / max(seconds, 1e-9):,.0f} a second; "

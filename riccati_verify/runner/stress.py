@@ -23,8 +23,9 @@ from riccati_verify.runner.tally import Tally
 from riccati_verify.runner.trial import BREAKDOWNS, Trial
 
 _CLIMBING_SHARE = 0.25
-_STACK_SECONDS = 0.04  # stacks grow to about this much work, which also bounds their memory
+_STACK_SECONDS = 0.04  # stacks grow to about this much work
 _LARGEST_STACK = 1024
+_STACK_NUMBERS = 2**19  # in one matrix at all times, over the stack; this bounds the memory
 _LARGEST_CONFIRMED_AT_ONCE = 8
 _REDUCING_SECONDS = 3
 _PATIENCE_SECONDS = 30  # past its time, a shard abandons the case that it is working on
@@ -67,27 +68,29 @@ class _Shard:
     def run(self, sizes: Tape, seconds: float) -> None:
         self.deadline = time.monotonic() + seconds
         while not self.tally.findings:
-            start, count = time.monotonic(), self.count
+            start = time.monotonic()
             if self.tightest and start > self.deadline - _CLIMBING_SHARE * seconds:
-                self._examine(self._neighbours(self.tightest[1]))
+                count = self._examine(self._relatives(self.tightest[1], self.rng.choice([2, 4, 8])))
             else:
-                self._examine(sizes.blank(count if count > 1 else None))
+                count = self._examine(self._relatives(sizes, np.inf))
             if (now := time.monotonic()) > self.deadline:
                 break
-            self.count = max(1, min(int(count * _STACK_SECONDS / (now - start + 1e-6)), 2 * count, self.largest_stack))
+            self.count = max(
+                1, min(int(count * _STACK_SECONDS / (now - start + 1e-6)), 2 * self.count, self.largest_stack)
+            )
         if self.tightest and not self.tally.findings:
             case = build(self.claim, self.tightest[1])[0]
             if dimension(case) <= self.tally.small:
                 self.tally.cross_check(Trial(self.claim, case))
 
-    def _neighbours(self, tape: Tape) -> Tape:
-        """Copies of a case, each with a few entries drawn again."""
-        shape = (self.count, len(tape.entries))
-        redrawn = self.rng.random(shape) * shape[1] < self.rng.choice([2, 4, 8])
-        stack = replace(
-            tape, entries=np.where(redrawn, self.rng.integers(256, size=shape, dtype=np.uint8), tape.entries)
-        )
-        return stack if self.count > 1 else stack.member(0)
+    def _relatives(self, tape: Tape, changes: float) -> Tape:
+        """A stack of cases of one shape, each with about so many of the tape's entries drawn again."""
+        case, tape = build(self.claim, tape, self.rng)
+        numbers = (1 + dimension(case)) ** 2 * (1 + case.values.get("t", 0))
+        shape = (max(1, min(self.count, _STACK_NUMBERS // numbers)), len(tape.entries))
+        redrawn = self.rng.random(shape) * shape[1] < changes
+        entries = np.where(redrawn, self.rng.integers(256, size=shape, dtype=np.uint8), tape.entries)
+        return replace(tape, entries=entries if len(entries) > 1 else entries[0])
 
     def _build_stack(self, tape: Tape) -> tuple[Case, Tape]:
         """A user's builder may not expect the leading axis of a stack. Then cases are built one by one."""
@@ -99,7 +102,8 @@ class _Shard:
             self.largest_stack = 1
         return build(self.claim, tape.member(0), self.rng)
 
-    def _examine(self, tape: Tape) -> None:
+    def _examine(self, tape: Tape) -> int:
+        """Judge and count the cases of a stack, and say how many there were."""
         stack, tape = self._build_stack(tape)
         verdicts, ratios = self._screen(stack, len(tape.entries) if tape.entries.ndim > 1 else None)
         holds = verdicts == Verdict.HOLDS
@@ -120,6 +124,7 @@ class _Shard:
                 self.unconfirmed = True  # and stays so if the time runs out
                 self._confirm(tape.member(index))
                 self.unconfirmed = False
+        return len(verdicts)
 
     def _screen(self, stack: Case, count: int | None) -> tuple[Array, Array]:
         """A verdict and a ratio for each case."""
