@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Importing DAPPER writes to the home folder.
 PEERS := HOME="$(CURDIR)/.venv-peers" MPLBACKEND=agg OPENBLAS_NUM_THREADS=1 .venv-peers/bin
 
-.PHONY: audit test lint reports peers bench
+.PHONY: audit test lint reports mutation peers bench
 
 audit: .venv/ready
 	$(BIN)/riccati-verify audit
@@ -24,6 +24,11 @@ reports: .venv/ready
 	$(BIN)/riccati-verify audit
 	rm -rf reports/cases
 	cp -R reports/latest/report.md reports/latest/cases reports/
+
+# How many mechanical mistakes in theory/ the audit notices.
+mutation: .venv/ready
+	$(BIN)/pip install --quiet cosmic-ray
+	$(BIN)/python tests/mutation/kill_rate.py
 
 # The real libraries are never dependencies of ours, so they get an environment of their own.
 peers: .venv-peers/ready

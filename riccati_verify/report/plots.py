@@ -1,6 +1,7 @@
 """Plots as inline SVG, coloured by the page's own theme."""
 
 import io
+import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -32,7 +33,7 @@ def figure(draw: Callable[["Axes"], object], x_label: str, y_label: str) -> Mark
             low, high = sorted(axis.get_view_interval())
             if axis.get_scale() == "log" and high < 30 * low:
                 axis.set_major_locator(ticker.MaxNLocator(5))
-            axis.set_major_formatter(lambda value, _: f"{value:.4g}".replace("e+0", "e").replace("e-0", "e-"))
+            axis.set_major_formatter(lambda value, _: re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.4g}"))
             axis.set_minor_locator(ticker.NullLocator())
         if axes.get_legend_handles_labels()[0]:
             axes.legend(frameon=False)
