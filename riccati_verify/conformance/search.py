@@ -26,7 +26,8 @@ from riccati_verify.runner.search import derive_seed
 _STOCHASTIC_COST = 8
 # Shrinking one finding ends after so much work, not time, so that a seed gives the same report anywhere.
 _MOST_EDITS, _MOST_TRIALS, _MOST_CALLS = 250, 50, 2500
-# After so many findings have recurred in a new process, the others are believed without the cost of one.
+# After so many findings have recurred in a new process, the others are believed without the cost of one,
+# and get fewer calls for their shrinking.
 _FRESH_STARTS = 3
 
 
@@ -102,9 +103,10 @@ class Examiner:
 
     def _shrink(self, check: Check, start: _Tried, least: float) -> Outcome:
         best, trial, seen, edits = start.outcome, self._trial(check), set[object](), count()
+        most_calls = _MOST_CALLS if self.recurrences < _FRESH_STARTS else _MOST_CALLS // 10
 
         def build(tape: Tape, rng: np.random.Generator | None) -> tuple[Case, Tape]:
-            if next(edits) > _MOST_EDITS or len(seen) >= _MOST_TRIALS or trial.calls >= _MOST_CALLS:
+            if next(edits) > _MOST_EDITS or len(seen) >= _MOST_TRIALS or trial.calls >= most_calls:
                 raise _Enough
             return self._build(check, tape, rng)
 
