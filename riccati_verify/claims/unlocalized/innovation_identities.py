@@ -7,6 +7,7 @@ from riccati_verify.arithmetic import Matrix, block, block_diagonal, eye, ordere
 from riccati_verify.evidence import Equal, claim
 from riccati_verify.theory.ensemble import Ensemble
 from riccati_verify.theory.kalman import Gaussian, kalman_filter
+from riccati_verify.theory.mean_errors import mean_error_path
 from riccati_verify.theory.riccati import (
     analysis_factor,
     closed_loop,
@@ -73,3 +74,6 @@ def duhamel(
     xi = total(steps[:t], 0 * m)
     yield Equal(forecast_error, B_N @ (e_0 + D @ xi), label="forecast")
     yield Equal(analysis_error, analysis_factor(system, P_N[t]) @ B_N @ (e_0 + D @ (xi + steps[t])), label="analysis")
+
+    *_, last = mean_error_path(system, P, P_N[0], e_0, iota)
+    yield Equal((forecast_error, analysis_error, xi + steps[t]), last, label="the recursion in error coordinates")
