@@ -24,7 +24,6 @@ from riccati_verify.runner.trial import Trial, search_arithmetic
 _ROUNDS = 8  # of `profile.cases` examples each, to make up for repeated, skipped and unresolved ones
 _LEAST_ROUND = 50
 _SHRINKING_SECONDS = 10
-_FRESH_DRAWS = 40  # in each dimension below that of a shrunk violation
 
 
 def derive_seed(*parts: object) -> int:

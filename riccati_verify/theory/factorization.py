@@ -3,12 +3,11 @@
 The system and P are in adapted coordinates, and P_uu is positive definite.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from riccati_verify.arithmetic import Matrix, block, block_diagonal, eye, inv, solve, zeros
-from riccati_verify.theory.riccati import gramian, gramians
+from riccati_verify.theory.riccati import gramian
 from riccati_verify.theory.system import SplitSystem, System
 
 
@@ -64,10 +63,6 @@ class Factorization:
 
     def at(self, t: int) -> "Information":
         return Information(self, gramian(self.system, t))
-
-    def over_time(self) -> Iterator["Information"]:
-        """At t = 0, 1, 2, ... without end."""
-        return (Information(self, O) for O in gramians(self.system))
 
 
 @dataclass(frozen=True)
