@@ -13,7 +13,7 @@ import numpy as np
 
 from riccati_verify.arithmetic import Array, Matrix, Scalar, maximum, minimum, norm, number, sqrt
 from riccati_verify.theory.majorant import BlockNorm, Majorant, certified, largest_start
-from riccati_verify.theory.reference import Reference
+from riccati_verify.theory.reference import Reference, continued_sum
 from riccati_verify.theory.riccati import effective_rank
 from riccati_verify.theory.sampling import C_0, covariance_scale, size_threshold
 from riccati_verify.theory.steady import steady_state
@@ -48,10 +48,9 @@ class ProofConstants(NamedTuple):
     def of(cls, blocks: Sequence[SplitSystem]) -> "ProofConstants":
         """From a variance P, a product of t closed-loop factors is at most max(1, p_j / P) |a_j|^-t."""
         growths, variances = [norm(b.A) for b in blocks], [norm(steady_state(b)) for b in blocks]
-        p_loc, p_bar_loc = minimum(variances) / 2, 2 * maximum(variances)
-        return cls(
-            (p_bar_loc / 2 / p_loc) ** 2, minimum(growths) ** -2, (2 * maximum(growths) + 1) * p_bar_loc, p_loc / 2
-        )
+        p_loc, p_bar_loc = minimum(variances) / 2, 2 * maximum(variances)  # the narrowest class that (180) allows
+        C = (maximum(variances) / p_loc) ** 2
+        return cls(C, minimum(growths) ** -2, (2 * maximum(growths) + 1) * p_bar_loc, p_loc / 2)
 
     @property
     def thresholds(self) -> tuple[Scalar, Scalar]:
@@ -108,12 +107,12 @@ class Accuracy:
     @cached_property
     def innovation(self) -> Scalar:
         """Bounds |S_t| and each of its diagonal blocks, so M_(ι,loc) of (231)."""
-        return self.reference.s + self.reference.h**2 * self.exact.level
+        return self.exact.innovation(self.exact.level)
 
     @cached_property
     def analysis_factor(self) -> Scalar:
         """Bounds |I - K^(N,loc)_t H|."""
-        return self.reference.f / (1 - self.reference.w * self.ensemble.level)
+        return self.ensemble.analysis_factor(self.ensemble.level)
 
     def mean_variances(self, N: Scalar, t: int) -> tuple[Array, Array]:
         """Bound the covariances of the forecast and the analysis mean errors at the times 0, ..., t."""
@@ -122,6 +121,37 @@ class Accuracy:
         for s in range(t):
             forecast[s + 1 :] += squares[: t - s] * ((self.reference.a + self.ensemble.e) ** 2 * drive[s])
         return forecast, self.analysis_factor**2 * forecast + drive
+
+
+@dataclass(frozen=True)
+class Forgetting:
+    """The constants of (219). With n(y) ≤ y / (1 - w z₋), the majorant obeys a linear renewal equation."""
+
+    majorant: Majorant
+
+    def squares(self, growth: Scalar) -> Array:
+        """β_n² growth^n, for n up to M."""
+        return np.array([beta**2 * growth**n for n, beta in enumerate(self.majorant.reference.head)])
+
+    def feedback(self, growth: Scalar) -> Scalar:
+        """G, the sum of the kernel of that equation, with its n-th term weighted by growth^n."""
+        Lambda, g1, wz = continued_sum(self.squares(growth)), self.majorant.g1, self.majorant.cw * self.majorant.level
+        return (wz * (Lambda - 1) + g1 * growth * Lambda) / (1 - wz)
+
+    @cached_property
+    def growth(self) -> Scalar:
+        """1 / ρ_emp, at which the feedback is halfway from its plain value to 1; at most 2."""
+        halfway = (1 + self.feedback(number(1))) / 2
+        return 1 + certified(lambda x: (self.squares(1 + x)[-1] < 1) & (self.feedback(1 + x) <= halfway))
+
+    @cached_property
+    def C(self) -> Scalar:
+        return self.squares(self.growth).max(axis=0) / (1 - self.feedback(self.growth))
+
+    @cached_property
+    def persistent(self) -> Scalar:
+        """What the forcing leaves at late times."""
+        return self.majorant.reference.Lambda * self.majorant.g0 / (1 - self.feedback(number(1)))
 
 
 @dataclass(frozen=True)
@@ -161,31 +191,14 @@ class Thresholds:
         """C [N^(-1/2) + z0 + ε] of (62): the standard deviations of the two mean errors, summed."""
         r, corner = self.reference, self.corner
         drive = sqrt(corner.innovation) * corner.gain_error() * self.share(z0, epsilon)
-        forecast = 2 * r.beta_sum * (sqrt(r.p / N) + (r.a + corner.ensemble.e) * drive)
+        forecast = corner.ensemble.product_sum * (sqrt(r.p / N) + (r.a + corner.ensemble.e) * drive)
         return (1 + corner.analysis_factor) * forecast + drive
 
     @cached_property
-    def forgetting(self) -> tuple[Scalar, Scalar]:
-        """C_emp and ρ_emp of the first term of (219), at which the feedback is halfway from its plain value to 1."""
-        head, plain = self.reference.head, self._feedback(number(1))
-
-        def allowed(x: Scalar) -> Scalar:
-            return (self._weighted(1 + x)[-1] < 1) & (2 * self._feedback(1 + x) <= 1 + plain)
-
-        growth = 1 + certified(allowed) + 0 * head[0]
-        return 2 * self._weighted(growth).max(axis=0) / (1 - plain), 1 / growth
+    def forgetting(self) -> Forgetting:
+        return Forgetting(self.corner.ensemble)
 
     def forgetting_bound(self, z0: Scalar, epsilon: Scalar, t: int) -> Array:
         """The right side of (219) at the times 0, ..., t."""
-        C, rho = self.forgetting
-        persistent = self.reference.Lambda * self.corner.ensemble.g0 / (1 - self._feedback(number(1)))
-        return np.array([C * rho**s * z0 + persistent * epsilon / self.epsilon for s in range(t + 1)])
-
-    def _weighted(self, growth: Scalar) -> Array:
-        return np.array([beta**2 * growth**n for n, beta in enumerate(self.reference.head)])
-
-    def _feedback(self, growth: Scalar) -> Scalar:
-        """The sum of the kernel of the majorant, linearized at the corner, with its n-th term weighted by growth^n."""
-        majorant, weighted = self.corner.ensemble, self._weighted(growth)
-        Lambda, z = weighted[:-1].sum(axis=0) / (1 - weighted[-1]), majorant.level
-        return (majorant.cw * z * (Lambda - 1) + majorant.g1 * growth * Lambda) / (1 - majorant.cw * z)
+        f = self.forgetting
+        return np.array([f.C * z0 / f.growth**s + f.persistent * epsilon / self.epsilon for s in range(t + 1)])

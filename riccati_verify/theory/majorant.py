@@ -136,10 +136,17 @@ class Majorant:
         """Bounds K(P) - K(P⁰)."""
         return self.reference.f * self.reference.k * self.n(z)
 
+    def innovation(self, z: Scalar) -> Scalar:
+        """Bounds S(P) in the loc norm."""
+        return self.reference.s + self.reference.h**2 * z
+
+    def analysis_factor(self, z: Scalar) -> Scalar:
+        """Bounds I - K(P) H."""
+        return self.reference.f / (1 - self.cw * z)
+
     def closed_loop_error(self, z: Scalar) -> Scalar:
         """η, which bounds A (I - K(P) H) - D (I - K(P⁰) H)."""
-        r = self.reference
-        return self.e * r.f * (1 + self.cw * self.n(z)) + r.b * r.w * self.n(z)
+        return self.e * self.analysis_factor(z) + self.reference.b * self.reference.w * self.n(z)
 
     def products(self, t: int) -> Array:
         """u_0, ..., u_t on the first axis: u_n bounds every product of n consecutive coupled closed-loop factors."""
@@ -147,8 +154,13 @@ class Majorant:
 
     @property
     def loop_gain(self) -> Scalar:
-        """c η Σ β_n. Below 1 the u_n decay geometrically, and their sum is Σ β_n / (1 - loop_gain)."""
+        """c η Σ β_n. Below 1 the u_n decay geometrically."""
         return self.c * self.closed_loop_error(self.level) * self.reference.beta_sum
+
+    @property
+    def product_sum(self) -> Scalar:
+        """The sum of all u_n."""
+        return self.reference.beta_sum / (1 - self.loop_gain)
 
     @property
     def stable(self) -> Scalar:

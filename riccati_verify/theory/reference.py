@@ -1,8 +1,7 @@
 """Constants of the uncoupled reference flow (34), as suprema over all blocks and all time.
 
-Each block is followed until it is near its steady state. Later times are closed by the exact formulas
-Z_(s+n) = B∞^n (I + Z_s O_n)^-1 Z_s B∞^n' and B_(s+n-1) ... B_s = B∞^n (I + Z_s O_n)^-1, where Z_s = P_s - P∞
-and O_n is the Gramian of (B∞, G∞). Longer products are closed by β_(m+n) ≤ β_m β_n.
+Each block is followed until it is near its steady state, and the tail bounds of `settling` close the later times.
+Longer products are closed by β_(m+n) ≤ β_m β_n.
 """
 
 from collections import deque
@@ -14,8 +13,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from riccati_verify.arithmetic import Array, Matrix, Scalar, block_diagonal, maximum, norm, number, solve, stack
+from riccati_verify.arithmetic import Array, Matrix, Scalar, block_diagonal, maximum, norm, number, solve, sqrt, stack
 from riccati_verify.theory.riccati import closed_loop, flow, innovation_covariance
+from riccati_verify.theory.settling import Tail
 from riccati_verify.theory.spans import TooSlow
 from riccati_verify.theory.steady import steady_state, stein
 from riccati_verify.theory.system import SplitSystem, System
@@ -83,12 +83,17 @@ class Reference:
     @cached_property
     def beta_sum(self) -> Scalar:
         """The sum of all β_n."""
-        return self.head[:-1].sum(axis=0) / (1 - self.head[-1])
+        return continued_sum(self.head)
 
     @cached_property
     def Lambda(self) -> Scalar:
         """Λ, the sum of all β_n²."""
-        return (self.head[:-1] ** 2).sum(axis=0) / (1 - self.head[-1] ** 2)
+        return continued_sum(self.head**2)
+
+
+def continued_sum(head: Array) -> Scalar:
+    """The sum of the sequence that starts with x_0 = 1, ..., x_M and goes on by x_(M+n) = x_M x_n."""
+    return head[:-1].sum(axis=0) / (1 - head[-1])
 
 
 def reference_constants(blocks: Sequence[SplitSystem], starts: Sequence[Matrix] = ()) -> Reference:
@@ -136,13 +141,12 @@ class _BlockFlow:
             self.later: Iterator[_Step] = repeat(_Step(self.steady.P, self.B, 0 * self.B))
             self.window, self.delta, self.excess = [next(self.later)], number(0), number(1)
             return
-        o, spread = norm(stein(self.B.T, self.steady.G)), norm(stein(self.B, system.identity))
-        near = _SETTLED / (o * (spread + _SETTLED))  # so that o δ ≤ _SETTLED
+        nu, beta = norm(stein(self.B.T, self.steady.G)), sqrt(norm(stein(self.B, system.identity)))
+        near = _SETTLED / (nu * (beta**2 + _SETTLED))  # so that ν δ ≤ _SETTLED
         self.later = self._steps(P0)
         self.window = _until(self.later, lambda step: norm(step.Z) <= near, "a block does not settle")
-        z = norm(self.window[-1].Z)
-        self.delta = spread * z / (1 - o * z)
-        self.excess = 1 / (1 - o * self.delta)  # bounds every later (I + Z_s O_n)^-1
+        self.delta = Tail.of(nu, beta, norm(self.window[-1].Z)).drift
+        self.excess = Tail.of(nu, beta, self.delta).excess  # from every later time
 
     def _steps(self, P0: Matrix) -> Iterator[_Step]:
         """Z is carried by (73): found by subtraction, it would never fall below the rounding of the flow."""

@@ -41,6 +41,14 @@ class Tail(NamedTuple):
     growth: Scalar  # |B_k(Φ^T(P))| ≤ growth
     drift: Scalar  # |Φ^(T+k)(P) - P∞| ≤ drift
 
+    @classmethod
+    def of(cls, nu: Scalar, beta: Scalar, distance: Scalar) -> "Tail":
+        """`nu` bounds |N_∞(P∞)|, and `beta` every |B∞^k|."""
+        if not np.all(nu * distance < 1):
+            raise Unsettled
+        excess = 1 / (1 - nu * distance)
+        return cls(excess, beta * excess, beta**2 * excess * distance)
+
 
 @dataclass(frozen=True)
 class SteadyFilter:
@@ -143,7 +151,4 @@ class SteadyFilter:
         return norm(self.triangular_power(span)) * self.triangular_constant
 
     def tail(self, distance: Scalar) -> Tail:
-        if not np.all(self.nu * distance < 1):
-            raise Unsettled
-        excess = 1 / (1 - self.nu * distance)
-        return Tail(excess, self.beta * excess, self.beta**2 * excess * distance)
+        return Tail.of(self.nu, self.beta, distance)

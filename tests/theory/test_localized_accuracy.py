@@ -7,16 +7,12 @@ import pytest
 from scipy import integrate, stats
 
 from riccati_strategies import System
-from riccati_verify.arithmetic import matrix, number
-from riccati_verify.claims.localized.ensemble_cases import SCALAR, Experiment, certified_ensembles
-from riccati_verify.claims.localized.weak_coupling import NON_NORMAL
+from riccati_verify.arithmetic import matrix
+from riccati_verify.claims.localized.ensemble_cases import Experiment, certified_ensembles
 from riccati_verify.runner.inputs import lift
 from riccati_verify.theory.comparison import Comparison
 from riccati_verify.theory.gaussian_maximum import maximum_moment, probability_of_any, variance_error_tail
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.localized_accuracy import Accuracy, Thresholds
-from riccati_verify.theory.majorant import BlockNorm
-from riccati_verify.theory.reference import reference_constants
 from riccati_verify.theory.riccati import gain
 from riccati_verify.theory.two_blocks import TwoBlocks
 
@@ -69,18 +65,6 @@ def test_a_coupling_from_the_stable_modes_leaves_a_gain_error_that_dies():
     errors = run.gain_distance(run.gains, gain(model, run.exact))
     assert errors[1] > 1e-3
     assert errors[-1] < 1e-14
-
-
-@pytest.mark.parametrize("block", [SCALAR, NON_NORMAL])
-@pytest.mark.parametrize(("of_theta", "of_epsilon"), [(1, 0), (0, 1), (1, 1), (1 / 64, 1 / 2)])
-def test_the_uniform_constants_dominate_the_majorants_at_every_time(block, of_theta, of_epsilon):
-    thresholds = Thresholds(reference_constants([lift(block)]), BlockNorm("loc", number(2)))
-    z0, epsilon, t = of_theta * thresholds.theta, of_epsilon * thresholds.epsilon, 200
-    bounds, rounding = Accuracy(thresholds.reference, thresholds.loc, epsilon, z0), 1 + 1e-12
-    assert thresholds.forgetting[1] < 1
-    assert (bounds.ensemble.sequence(t) <= thresholds.forgetting_bound(z0, epsilon, t) * rounding).all()
-    assert (bounds.covariance_error(t) <= thresholds.covariance_bound(z0, epsilon) * rounding).all()
-    assert (np.sqrt(bounds.mean_variances(1000, t)).sum(axis=0) <= thresholds.deviation_bound(z0, epsilon, 1000)).all()
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -145,8 +145,7 @@ def coupled_closed_loop(
             "the uncoupled β_n": lambda: case.reference.betas(t)[1:],
         },
     )
-    total = case.reference.beta_sum / (1 - majorant.loop_gain)
-    yield AtMost(u.sum(axis=0), total, label="summable", ranked=False)
+    yield AtMost(u.sum(axis=0), majorant.product_sum, label="summable", ranked=False)
 
 
 @claim(
