@@ -8,7 +8,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpz, nmod, nmod_mat
 from numpy.typing import ArrayLike
 
-from riccati_verify.arithmetic.interface import Arithmetic, Array, Matrix, Scalar, current
+from riccati_verify.arithmetic.interface import Arithmetic, Array, Matrix, Scalar, as_scalar, current
 
 
 class ExactMatrix(Matrix):
@@ -27,22 +27,22 @@ class ExactMatrix(Matrix):
         return type(self)(self.data.transpose())
 
     def __matmul__(self, other: Matrix) -> Self:
-        return type(self)(self.data * other.data)
+        return type(self)(self.data * self._operand(other))
 
     def __add__(self, other: Matrix) -> Self:
-        return type(self)(self.data + other.data)
+        return type(self)(self.data + self._operand(other))
 
     def __sub__(self, other: Matrix) -> Self:
-        return type(self)(self.data - other.data)
+        return type(self)(self.data - self._operand(other))
 
     def __mul__(self, scalar: Scalar) -> Self:
-        return type(self)(self.data * current().number(scalar))
+        return type(self)(self.data * current().number(as_scalar(scalar)))
 
     def __truediv__(self, scalar: Scalar) -> Self:
-        return self.__mul__(1 / current().number(scalar))
+        return self.__mul__(1 / current().number(as_scalar(scalar)))
 
     def solve(self, right: Matrix) -> Self:
-        return type(self)(self.data.solve(right.data))
+        return type(self)(self.data.solve(self._operand(right)))
 
     def rank(self) -> int:
         return int(self.data.rank())

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, NoReturn, Self, TypeAlias
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -99,7 +99,25 @@ class Matrix(ABC):
         return self * -1
 
     def __getitem__(self, index: tuple[slice, slice]) -> "Matrix":
-        return current().assemble(self.entries[..., index[0], index[1]])
+        return current().assemble(self._part(index))
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError(
+            "NumPy has only 53 bits: take inv, solve, norm, trace and the like from riccati_verify.arithmetic"
+        )
+
+    def _part(self, index: tuple[slice, slice]) -> Array:
+        if not (type(index) is tuple and len(index) == 2 and type(index[0]) is type(index[1]) is slice):
+            raise TypeError("a matrix takes two slices, as in M[:1, :]; for one number write entry(M, row, column)")
+        return self.entries[..., index[0], index[1]]
+
+    def _operand(self, other: "Matrix") -> Any:
+        if type(other) is not type(self):
+            raise TypeError(
+                f"`+`, `-`, `@` and solve take a matrix of the same arithmetic, not this {type(other).__name__}: "
+                "write c * eye(d) or matrix(...), inside the claim"
+            )
+        return other.data
 
     def __pow__(self, exponent: int) -> "Matrix":
         if exponent < 0:
@@ -142,6 +160,12 @@ class Arithmetic(ABC):
 
     def precision(self) -> AbstractContextManager[object]:
         return nullcontext()
+
+
+def as_scalar(value: Scalar) -> Scalar:
+    if isinstance(value, Matrix):
+        raise TypeError("`*` and `/` take scalars; the matrix product is `@`")
+    return value
 
 
 _CURRENT: ContextVar[Arithmetic] = ContextVar("arithmetic")

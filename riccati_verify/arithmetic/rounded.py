@@ -12,7 +12,7 @@ from mpmath import mp
 from mpmath.libmp import from_man_exp
 from numpy.typing import ArrayLike
 
-from riccati_verify.arithmetic.interface import Arithmetic, Array, Matrix, Scalar, current
+from riccati_verify.arithmetic.interface import Arithmetic, Array, Matrix, Scalar, as_scalar, current
 
 
 class ArrayMatrix(Matrix):
@@ -31,7 +31,7 @@ class ArrayMatrix(Matrix):
         return type(self)(self.data.mT)
 
     def __matmul__(self, other: Matrix) -> Self:
-        return type(self)(self.data @ other.data)
+        return type(self)(self.data @ self._operand(other))
 
     def __add__(self, other: Matrix) -> Self:
         return type(self)(self.data + self._conforming(other))
@@ -46,7 +46,7 @@ class ArrayMatrix(Matrix):
         return type(self)(self.data / _per_matrix(scalar))
 
     def __getitem__(self, index: tuple[slice, slice]) -> Self:
-        return type(self)(self.data[..., index[0], index[1]])
+        return type(self)(self._part(index))
 
     def rank(self) -> int:
         """Counts the singular values that keep the leading half of the working precision."""
@@ -55,25 +55,24 @@ class ArrayMatrix(Matrix):
 
     def _conforming(self, other: Matrix) -> Any:
         # NumPy would broadcast a column across a matrix and hide a wrong formula.
-        if self.data.shape[-2:] != other.data.shape[-2:]:
+        if self.data.shape[-2:] != self._operand(other).shape[-2:]:
             raise ValueError(f"cannot add matrices of shapes {self.shape} and {other.shape}")
         return other.data
 
 
 def _per_matrix(scalar: Scalar) -> Any:
-    if isinstance(scalar, Matrix):
-        raise TypeError("`*` and `/` take scalars; the matrix product is `@`")
-    return scalar[..., None, None] if isinstance(scalar, np.ndarray) else scalar
+    return scalar[..., None, None] if isinstance(scalar, np.ndarray) else as_scalar(scalar)
 
 
 class FloatMatrix(ArrayMatrix):
     __slots__ = ()
 
     def solve(self, right: Matrix) -> Self:
+        data = self._operand(right)
         if self.shape == (1, 1) and right.shape[0] == 1 and self.data.all():
-            return type(self)(right.data / self.data)
+            return type(self)(data / self.data)
         try:
-            return type(self)(np.linalg.solve(self.data, right.data))
+            return type(self)(np.linalg.solve(self.data, data))
         except np.linalg.LinAlgError as error:
             raise ZeroDivisionError(error) from error
 
@@ -100,7 +99,7 @@ class MpMatrix(ArrayMatrix):
 
     def __matmul__(self, other: Matrix) -> Self:
         """In integers, rounded once at the end: several times faster than rounding each term."""
-        left, right = (_as_integers(M.data) if self.shape[1] > 1 else None for M in (self, other))
+        left, right = (_as_integers(M) if self.shape[1] > 1 else None for M in (self.data, self._operand(other)))
         if left is None or right is None:
             return type(self)(_to_mpf(self.data @ other.data))
         product, exponent, bits = left[0] @ right[0], left[1] + right[1], mp.prec

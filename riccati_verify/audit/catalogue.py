@@ -14,19 +14,20 @@ from pathlib import Path
 from riccati_verify import claims
 from riccati_verify.claims.contents import place
 from riccati_verify.errors import InputError
-from riccati_verify.evidence import Claim, Declaration, Restatement
+from riccati_verify.evidence import Claim, Declaration
+from riccati_verify.evidence.declaration import declared_in
 
 
 @cache
 def paper_claims() -> dict[str, Declaration]:
     """By id, in the paper's order."""
     modules = (import_module(found.name) for found in pkgutil.walk_packages(claims.__path__, f"{claims.__name__}."))
-    declared = _by_id(value for module in modules for value in vars(module).values())
+    declared = _by_id(found for module in modules for found in declared_in(vars(module)))
     return dict(sorted(declared.items(), key=lambda item: place(item[0])[0]))
 
 
 def user_claims(path: Path) -> dict[str, Declaration]:
-    """Run the file as a script would be run, and take the claims at its top level."""
+    """Run the file as a script would be run, and take every claim that it declares."""
     if not path.is_file():
         raise InputError(f"there is no claims file {path}")
     sys.path.append(str(path.resolve().parent))
@@ -35,7 +36,7 @@ def user_claims(path: Path) -> dict[str, Declaration]:
     except (Exception, SystemExit) as error:
         lines = [f", line {f.lineno}" for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         raise InputError(f"{path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error
-    declared = _by_id(value for value in namespace.values())
+    declared = _by_id(declared_in(namespace))
     if not declared:
         raise InputError(f"{path} declares no claim: decorate a function with @riccati_verify.claim(...)")
     if taken := [id for id in declared if id in paper_claims()]:
@@ -43,10 +44,10 @@ def user_claims(path: Path) -> dict[str, Declaration]:
     return declared
 
 
-def _by_id(values: Iterable[object]) -> dict[str, Declaration]:
+def _by_id(values: Iterable[Declaration]) -> dict[str, Declaration]:
     declared: dict[str, Declaration] = {}
     for value in values:
-        if isinstance(value, Claim | Restatement) and declared.setdefault(value.id, value) is not value:
+        if declared.setdefault(value.id, value) is not value:
             raise InputError(f"two claims have the id {value.id}")
     return declared
 

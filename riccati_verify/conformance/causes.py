@@ -18,6 +18,7 @@ from riccati_verify.theory.system import System
 
 KEPT_STATE = "state is kept between calls: the same input is answered rightly as a first call"
 RANDOM = "the answer changes from call to call; the contract for a filter that is meant to be random is stochastic"
+TRANSPOSED = "E is expected the other way round; --members-in-rows makes it N × d, and without that it is d × N"
 
 
 def differ(first: Outcome, second: Outcome) -> bool:

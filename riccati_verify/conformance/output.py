@@ -47,7 +47,7 @@ def print_report(report: Report, out: Path) -> None:
     for check in report.checks:
         if check.reason:
             terminal.print(f"{check.id}: {check.reason}", soft_wrap=True)
-    groups = [group for group in text.grouped(report) if group[0][1].status != "lossy"]
+    groups = [group for group in text.grouped(report) if text.is_grave(group[0][1])]
     for (id, finding), *others in groups[:_MOST_SHOWN]:
         also = [f"Also in: {', '.join(other for other, _ in others)}"] if others else []
         terminal.print(

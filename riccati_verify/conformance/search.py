@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riccati_strategies import Case, Tape, TapeDraw
-from riccati_verify.conformance.causes import KEPT_STATE, RANDOM, differ, likely_cause
+from riccati_verify.conformance.causes import KEPT_STATE, RANDOM, TRANSPOSED, differ, likely_cause
 from riccati_verify.conformance.checks import Check
 from riccati_verify.conformance.findings import STATUS, describe
 from riccati_verify.conformance.problem import Problem
@@ -92,6 +92,8 @@ class Examiner:
             least = min(outcome.error / 30, COARSEST)
             start = next(attempt for attempt in alike if attempt.outcome.error >= least)
             outcome, cause = self._recur(check, self._shrink(check, start, least))
+        if outcome.verdict in (Verdict.RAISED, Verdict.WRONG) and self._is_right_transposed(check, alike[-1].outcome):
+            cause = TRANSPOSED
         deterministic = self.promise.has_members and self.promise.contract != "stochastic"
         if outcome.verdict == Verdict.WRONG and deterministic and differ(outcome, self._trial(check)(outcome.problem)):
             cause = cause or RANDOM
@@ -100,6 +102,12 @@ class Examiner:
             others = [other for _, other in alike[len(alike) // 3 :] if other.comparison and other.step.d <= 6]
             cause = likely_cause([outcome, *others[:3]], self.promise)
         return describe(self.target, check, self.promise, outcome, cause)
+
+    def _is_right_transposed(self, check: Check, failed: Outcome) -> bool:
+        if not self.promise.has_members:
+            return False
+        other_way = replace(self.promise, members_in_rows=not self.promise.members_in_rows)
+        return Trial(self.subject, other_way, check.quantities)(failed.problem).verdict == Verdict.ACCURATE
 
     def _shrink(self, check: Check, start: _Tried, least: float) -> Outcome:
         best, trial, seen, edits = start.outcome, self._trial(check), set[object](), count()

@@ -8,12 +8,18 @@ from typing import get_args
 
 from riccati_verify.conformance.promise import Promise
 from riccati_verify.conformance.records import Finding, Report, Status
+from riccati_verify.conformance.tolerance import COARSEST
 from riccati_verify.report.text import one_line
 
 
 def status_counts(report: Report) -> dict[str, int]:
     counts = Counter(check.status for check in report.checks)
     return {status: counts[status] for status in get_args(Status) if counts[status]}
+
+
+def is_grave(finding: Finding) -> bool:
+    """Rounding may explain a large error, and the user still needs to see it."""
+    return finding.status != "lossy" or finding.error is None or finding.error > COARSEST
 
 
 def headline(report: Report) -> str:
@@ -23,7 +29,8 @@ def headline(report: Report) -> str:
             not report.complete
         )
     if report.exit_code == 0:
-        return "No wrong answer found"
+        lost = ", ".join(check.id for check in report.checks if any(map(is_grave, check.findings)))
+        return "No wrong answer found" + (f", but errors above {COARSEST:g} in {lost}" if lost else "")
     return "Not everything was decided" if report.complete else "The run is incomplete"
 
 

@@ -114,6 +114,8 @@ class Examination:
         if names := summary.state_names:
             listed = ", ".join(names[:8]) + ", ..." * (len(names) > 8)
             yield f"Columns count by position, whatever their header: the states are taken as {listed}."
+        if "E" in summary.origins:
+            yield f"{summary.origins['E']} is taken as a mass matrix. If it is an ensemble, say, pass --use E=none."
         if "M" in summary.unused and "E" not in summary.origins:
             yield "M is not used. If it is a mass matrix, pass --use E=M."
 

@@ -17,7 +17,7 @@ from riccati_verify.diagnosis.files import LARGEST, Variable, read_variables
 from riccati_verify.diagnosis.spectrum import Dynamics
 from riccati_verify.diagnosis.tables import Table, refuse_other_order
 from riccati_verify.errors import InputError
-from riccati_verify.filters.arguments import factor, real, whitener
+from riccati_verify.filters.arguments import factor, real, short_rounding, whitener
 from riccati_verify.theory.schur import balancing_scale
 from riccati_verify.theory.system import System
 
@@ -36,7 +36,6 @@ NAMES = {
 }
 # The least relative error allowed in each entry: a few thousand roundings of float64, or a few of a shorter type.
 UNCERTAINTY = 2.0**-40
-_SHORT_ROUNDINGS = 8
 _LARGEST_ENTRY = 1e120  # so that sums of squares stay finite
 
 
@@ -122,7 +121,7 @@ class Reader:
         self.origins: dict[str, str] = {}
         self.unused = [name for name in self.variables if name not in [v for v in use.values() if isinstance(v, str)]]
         self.state_names: list[str] = []
-        self.uncertainty = UNCERTAINTY
+        self.roundings: dict[str, float] = {}
 
     def model(self, dt: float | None, uncertainty: float | None = None) -> Model:
         A = self._array("A")
@@ -142,19 +141,25 @@ class Reader:
                 f"H needs a column for each of the {d} states, but {self.origins['H']} has shape {H.shape}"
             )
         R, P0, Q = self._square("R", len(H), "the rows of H"), self._square("P0", d, "A"), self._square("Q", d, "A")
-        R, P0 = np.eye(len(H)) if R is None else R, np.eye(d) if P0 is None else P0
-        whitener("R", R, (len(H),))
-        for name, C in (("P0", P0), ("Q", Q)):
-            if C is not None and name in self.origins:
-                factor(name, C)
+        R, P0 = np.eye(len(H)) if R is None else R, np.eye(d) if P0 is None else self._semidefinite("P0", P0)
+        whitener("R", R, (len(H),), self.roundings.get("R", 0))
+        Q = self._semidefinite("Q", Q) if Q is not None and Q.any() else None
         blocks = self._sizes("blocks", d, "states")
         obs_blocks = self._sizes("obs_blocks", len(H), "observations")
-        if dt is None:  # A may be the exponential of a stiff matrix, whose error grows with the grid
-            self.uncertainty = max(self.uncertainty, d * UNCERTAINTY)
-        return Model(
-            A, H, (R + R.T) / 2, (P0 + P0.T) / 2, dt, uncertainty or self.uncertainty,
-            E, Q if Q is not None and Q.any() else None, blocks, _paired(blocks, obs_blocks),
-        )  # fmt: skip
+        # A discrete A may be the exponential of a stiff matrix, whose error grows with the grid.
+        uncertainty = uncertainty or max(self.uncertainty, d * UNCERTAINTY if dt is None else 0)
+        return Model(A, H, (R + R.T) / 2, P0, dt, uncertainty, E, Q, blocks, _paired(blocks, obs_blocks))
+
+    @property
+    def uncertainty(self) -> float:
+        return max(UNCERTAINTY, *(self.roundings.get(role, 0) for role in ("A", "H", "P0", "E")))
+
+    def _semidefinite(self, role: str, C: Array) -> Array:
+        """A singular covariance in float32 is indefinite by its rounding. That part is removed; zeros stay."""
+        Z = factor(role, C, self.roundings[role])
+        if self.roundings[role] and np.linalg.eigvalsh(C + C.T)[0] < 0:
+            C = Z @ Z.T * (C != 0)
+        return np.asarray((C + C.T) / 2)
 
     @property
     def _others(self) -> str:
@@ -228,8 +233,7 @@ class Reader:
             return None
         if max(array.shape, default=0) > LARGEST:
             raise InputError(f"{name} has shape {array.shape}; the limit is {LARGEST} states and observations")
-        if array.dtype.kind == "f" and role in ("A", "H", "P0", "E"):
-            self.uncertainty = max(self.uncertainty, _SHORT_ROUNDINGS * float(np.finfo(array.dtype).eps))
+        self.roundings[role] = short_rounding(array)
         if array.dtype.kind == "U":
             raise InputError(f"{name} holds text where numbers belong")
         try:

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,6 +52,9 @@ class Claim:
     constant: Literal["paper", "ours"] | None
     correction: Correction | None
 
+    def __post_init__(self) -> None:
+        _enrol(self)
+
     @cached_property
     def parameters(self) -> tuple[str, ...]:
         return tuple(inspect.signature(self.check).parameters)
@@ -72,8 +76,26 @@ class Restatement:
     of: tuple[str, ...]
     equations: tuple[int, ...] = ()
 
+    def __post_init__(self) -> None:
+        _enrol(self)
+
 
 Declaration: TypeAlias = Claim | Restatement
+_ENROLLED = "__claims__"
+
+
+def _enrol(declared: Declaration) -> None:
+    """Note it in the file that is being run, so that a reused function name or a loop loses no claim."""
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code.co_name == "<module>":
+            frame.f_globals.setdefault(_ENROLLED, []).append(declared)
+            return
+
+
+def declared_in(namespace: Mapping[str, Any]) -> list[Declaration]:
+    """What a file declared while it ran, and what it imported by name."""
+    imported = [value for value in namespace.values() if isinstance(value, Claim | Restatement)]
+    return [*namespace.get(_ENROLLED, []), *imported]
 
 
 def claim(

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from contextvars import ContextVar
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -44,6 +45,12 @@ class Evidence(ABC):
     label: str = ""
     unlike: Mapping[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        _MADE.get([]).append(self)
+
+    def __bool__(self) -> bool:
+        raise TypeError("evidence is neither true nor false: yield each piece, with no `and`, `or` or `assert`")
+
     @abstractmethod
     def sides(self) -> Iterator[Sides]: ...
 
@@ -55,6 +62,31 @@ class Evidence(ABC):
         other: Callable[[], Any] | Any = self.unlike[name]
         other = other() if callable(other) else other
         return other if isinstance(other, Evidence) else self.against(other)
+
+
+_MADE: ContextVar[list[Evidence]] = ContextVar("evidence")
+
+
+def gather(check: Callable[..., Any], inputs: Mapping[str, Any]) -> list[Evidence]:
+    """Run a claim's function. Evidence that it makes and then drops would pass unseen, so that is an error."""
+    token = _MADE.set(made := list[Evidence]())
+    try:
+        result = check(**inputs)
+        evidence = list(result) if isinstance(result, Iterator | list | tuple) else [result]
+    finally:
+        _MADE.reset(token)
+    if strays := [piece for piece in evidence if not isinstance(piece, Evidence)]:
+        raise TypeError(f"a claim returns or yields evidence, such as Equal or AtMost, not {strays[0]!r}")
+    variants = [other for piece in evidence for other in piece.unlike.values() if isinstance(other, Evidence)]
+    kept = set(map(_operands, evidence + variants))
+    if dropped := [piece for piece in made if _operands(piece) not in kept]:
+        raise TypeError(f"the claim makes {type(dropped[0]).__name__}(...) and drops it: yield every piece of evidence")
+    return evidence
+
+
+def _operands(piece: Evidence) -> tuple[object, ...]:
+    """The same for a copy with another label or other false variants."""
+    return type(piece), *(id(getattr(piece, part.name)) for part in fields(piece) if not part.kw_only)
 
 
 @dataclass(frozen=True)
@@ -76,10 +108,12 @@ def _equalities(label: str, left: Any, right: Any, terms: Any) -> Iterator[Sides
     if isinstance(left, list | tuple):
         for index, pair in enumerate(zip(left, right, strict=True)):
             yield from _equalities(f"{label}[{index}]", *pair, terms)
+    elif isinstance(left, Matrix) != isinstance(right, Matrix):
+        raise TypeError("Equal cannot compare a matrix with a number: write c * eye(d), or zeros(d, d)")
     elif not isinstance(left, Matrix):
         yield Sides(label, "=", points(left), points(right), magnitude(terms))
-    elif not isinstance(right, Matrix) or left.shape != right.shape:
-        raise ValueError(f"cannot compare a matrix of shape {left.shape} with {right!r}")
+    elif left.shape != right.shape:
+        raise ValueError(f"cannot compare matrices of shapes {left.shape} and {right.shape}")
     elif 0 in left.shape:
         return
     elif current().exact and left.data == right.data:
@@ -134,6 +168,8 @@ class Loewner(Evidence):
         return replace(self, upper=right)
 
     def sides(self) -> Iterator[Sides]:
+        if not (isinstance(self.lower, Matrix) and isinstance(self.upper, Matrix)):
+            raise TypeError("Loewner compares two matrices: write c * eye(d), or zeros(d, d)")
         gap, terms = self.upper - self.lower, (self.lower, self.upper, self.terms)
         if 0 in gap.shape:
             return

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from riccati_verify.arithmetic import Array, matrix
 from riccati_verify.errors import InputError
-from riccati_verify.filters.arguments import factor, in_float64, real, whitener
+from riccati_verify.filters.arguments import factor, in_float64, real, short_rounding, whitener
 from riccati_verify.filters.factorization import anomaly_svd, graded_svd
 from riccati_verify.theory.ensemble import Ensemble, Factorization, whitened_analysis
 
@@ -64,7 +64,7 @@ def kalman_update(m: ArrayLike, P: Any, H: Any, R: Any, y: ArrayLike) -> tuple[A
     if d == 0:
         raise InputError("m is empty")
     # With a column of zeros there are d + 1 anomalies, whose covariance has the divisor d.
-    anomalies = np.pad(factor("P", real("P", P, (d, d))), [(0, 0), (0, 1)]) * np.sqrt(d)
+    anomalies = np.pad(factor("P", real("P", P, (d, d)), short_rounding(P)), [(0, 0), (0, 1)]) * np.sqrt(d)
     analysed = _analyse(mean, anomalies, *_sensors(H, R, y, d), graded_svd)
     return analysed.mean.entries[:, 0].copy(), analysed.covariance.symmetrized().entries
 

@@ -1,6 +1,7 @@
 """Checking what a caller passes, and factoring its covariances."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -17,6 +18,7 @@ _is_sparse: Callable[[object], bool] = issparse
 
 # Rounding leaves a computed covariance asymmetric or indefinite by less than these.
 _IN_CORRELATIONS, _IN_LARGEST_ENTRIES = 1e-8, 1e-13
+_SHORT_ROUNDINGS = 8
 
 
 def in_float64(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -52,15 +54,22 @@ def real(name: str, value: Any, *shapes: tuple[int | str, ...], keep_sparse: boo
     return array
 
 
+def short_rounding(value: Any) -> float:
+    """A few roundings of the type in which an array is stored, if that is shorter than float64."""
+    dtype = getattr(value, "dtype", None)
+    short = isinstance(dtype, np.dtype) and dtype.kind == "f" and dtype.itemsize < 8
+    return _SHORT_ROUNDINGS * float(np.finfo(value.dtype).eps) if short else 0
+
+
 def _fits(actual: tuple[int, ...], wanted: tuple[int | str, ...]) -> bool:
     return len(actual) == len(wanted) and all(isinstance(w, str) or a == w for a, w in zip(actual, wanted, strict=True))
 
 
-def whitener(name: str, R: Any, shape: tuple[int, ...]) -> Callable[[Array], Array]:
+def whitener(name: str, R: Any, shape: tuple[int, ...], rounding: float = 0) -> Callable[[Array], Array]:
     """M ↦ L^-1 M, where R = L L'. `shape` is that of the observations; R has it too, or is square."""
     if _is_sparse(R) and R.shape == shape * 2 and R.count_nonzero() == np.count_nonzero(R.diagonal()):
         R = R.diagonal()
-    R = real(name, R, shape + shape[-1:], shape)
+    rounding, R = max(rounding, short_rounding(R)), real(name, R, shape + shape[-1:], shape)
     variances = R if R.shape == shape else R.diagonal(axis1=-2, axis2=-1)
     if not (variances > 0).all():
         raise InputError(f"{name} must be positive definite, but it has the variance {variances.min():g}")
@@ -68,7 +77,7 @@ def whitener(name: str, R: Any, shape: tuple[int, ...]) -> Callable[[Array], Arr
         weights = 1 / np.sqrt(variances)[..., None]
         return lambda M: M * weights
     try:
-        L = np.linalg.cholesky(_symmetric(name, R))
+        L = np.linalg.cholesky(_symmetric(name, R, rounding))
     except np.linalg.LinAlgError as error:
         raise InputError(f"{name} must be positive definite") from error
     if L.ndim == 2:
@@ -79,21 +88,23 @@ def whitener(name: str, R: Any, shape: tuple[int, ...]) -> Callable[[Array], Arr
     return lambda M: L_inv @ M
 
 
-def _symmetric(name: str, C: Array, slack: float = 0) -> Array:
+def _symmetric(name: str, C: Array, rounding: float, slack: float = 0) -> Array:
     deviations = np.sqrt(abs(C.diagonal(axis1=-2, axis2=-1)))[..., None]
-    if (abs(C - C.mT) > _IN_CORRELATIONS * deviations * deviations.mT + slack).any():
+    if (abs(C - C.mT) > max(_IN_CORRELATIONS, rounding) * deviations * deviations.mT + slack).any():
         raise InputError(f"{name} must be symmetric")
     return np.asarray((C + C.mT) / 2)
 
 
-def factor(name: str, C: Array) -> Array:
+def factor(name: str, C: Array, rounding: float = 0) -> Array:
     """A square Z with Z Z' = C, for a positive semidefinite C; each row is accurate in its own units."""
-    slack = _IN_LARGEST_ENTRIES * len(C) * abs(C).max(initial=0)
-    C = _symmetric(name, C, slack)
+    slack = max(_IN_LARGEST_ENTRIES, rounding) * len(C) * abs(C).max(initial=0)
+    C = _symmetric(name, C, rounding, slack)
+    with suppress(np.linalg.LinAlgError):
+        return np.asarray(np.linalg.cholesky(C))
     deviations = np.sqrt(abs(C.diagonal()))[:, None]
     units = np.where(deviations > 0, deviations, 1)
     values, V = np.linalg.eigh(C / units / units.T)
-    if values.min(initial=0) < -_IN_CORRELATIONS or C[deviations[:, 0] == 0].any():
+    if values.min(initial=0) < -max(_IN_CORRELATIONS, rounding * len(C)) or C[deviations[:, 0] == 0].any():
         # A variance may be nothing but rounding, and then its correlations mean nothing.
         deviations, (values, V) = np.ones_like(units), np.linalg.eigh(C)
         if values[0] < -slack:

@@ -8,7 +8,7 @@ import numpy as np
 
 from riccati_verify.arithmetic import Array, Matrix, eye, matrix
 from riccati_verify.errors import InputError
-from riccati_verify.filters.arguments import factor, in_float64, real, whitener
+from riccati_verify.filters.arguments import factor, in_float64, real, short_rounding, whitener
 from riccati_verify.theory.doubling import steady_by_doubling
 from riccati_verify.theory.riccati import closed_loop
 from riccati_verify.theory.schur import OrderedSchur, balancing_scale, ordered_schur
@@ -32,8 +32,8 @@ def steady_covariance(A: Any, H: Any, R: Any, Q: Any = None) -> Array:
         raise InputError(f"A must be square and not empty, but its shape is {A.shape}")
     H = real("H", H, ("d_y", d))
     H = whitener("R", R, H.shape[:1])(H)
-    Q = np.zeros(d) if Q is None else real("Q", Q, (d, d), (d,))
-    Z = factor("Q", np.diag(Q) if Q.ndim == 1 else Q) if Q.any() else np.zeros((d, 0))
+    rounding, Q = short_rounding(Q), np.zeros(d) if Q is None else real("Q", Q, (d, d), (d,))
+    Z = factor("Q", np.diag(Q) if Q.ndim == 1 else Q, rounding) if Q.any() else np.zeros((d, 0))
 
     units = _natural_units(A, H, Z)[:, None]
     H = H * units.T

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
+from itertools import pairwise
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
@@ -14,6 +15,7 @@ from riccati_verify.arithmetic import Mpmath
 from riccati_verify.evidence import Claim
 from riccati_verify.evidence.judge import Verdict
 from riccati_verify.evidence.records import ClaimRecord
+from riccati_verify.evidence.relations import gather
 from riccati_verify.runner.findings import describe
 from riccati_verify.runner.inputs import fingerprint
 from riccati_verify.runner.profiles import Profile
@@ -56,9 +58,9 @@ def noting_crashes(problems: list[str]) -> Iterator[None]:
         yield
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        after = [i + 1 for i, frame in enumerate(frames[:-1]) if frame.name == "_evaluate"]
-        frame = frames[after[-1] if after else -1]
-        problems.append(f"{type(error).__name__}: {error} (in {frame.name}, line {frame.lineno})")
+        own = [after for before, after in pairwise(frames) if before.name == gather.__name__]
+        place = f" (in {own[-1].name}, line {own[-1].lineno})" if own else ""
+        problems.append(f"{type(error).__name__}: {error}{place}")
 
 
 def run_pinned(tally: Tally) -> str:

@@ -8,6 +8,7 @@ from riccati_strategies import Case
 from riccati_verify.arithmetic import Arithmetic, ArithmeticName, Float64, Modular, Mpmath, Rational, using
 from riccati_verify.evidence import Claim, Evidence, Skipped, Unresolved
 from riccati_verify.evidence.judge import Judgement, Reading, Verdict, judge_exactly, judge_in_float64, judge_in_mpmath
+from riccati_verify.evidence.relations import gather
 from riccati_verify.runner.inputs import lift
 
 _DOUBLINGS = 4
@@ -42,7 +43,8 @@ class Trial:
     def read(self, arithmetic: Arithmetic, variant: str | None = None) -> Reading:
         with using(arithmetic), np.errstate(all="ignore"):
             if arithmetic not in self._evidence:
-                self._evidence[arithmetic] = self._evaluate()
+                inputs = {name: lift(value) for name, value in self.case.values.items()}
+                self._evidence[arithmetic] = gather(self.claim.check, inputs)
             evidence = self._evidence[arithmetic]
             if variant is None:
                 return Reading(evidence)
@@ -51,13 +53,6 @@ class Trial:
             except (ValueError, *BREAKDOWNS) as error:
                 # A wrong formula may not even fit the shapes. That refutes nothing.
                 raise Skipped(str(error)) from error
-
-    def _evaluate(self) -> list[Evidence]:
-        result = self.claim.check(**{name: lift(value) for name, value in self.case.values.items()})
-        evidence = list(result) if isinstance(result, Iterator | list | tuple) else [result]
-        if not all(isinstance(piece, Evidence) for piece in evidence):
-            raise TypeError(f"a claim returns or yields evidence, such as Equal or AtMost, not {result!r}")
-        return evidence  # type: ignore[return-value]
 
     def judge(self, arithmetic: Arithmetic, variant: str | None = None) -> Judgement:
         try:

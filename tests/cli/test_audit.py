@@ -74,6 +74,27 @@ def test_a_false_conjecture_shows_both_sides_and_a_replay_command_that_works(ter
     assert "--claims" in terminal.run("replay", saved, exits=2)
 
 
+def test_no_claim_is_lost_to_a_reused_name_and_the_users_pytest_runs_them_all(terminal):
+    claims = terminal.write_claims("""
+        for factor in 2, 1:
+            @claim(f"times-{factor}", cases=trajectories())
+            def scaled(P):
+                return Equal(P, P)
+
+        @claim("doubled", cases=trajectories())
+        def scaled(P):
+            return Equal(P, 2 * P)
+
+        @claim("same", cases=trajectories())
+        def scaled(P):
+            return Equal(P, P)
+    """)
+    suite = ["-p", "riccati_verify.audit.plugin", "--pyargs", "riccati_verify.audit.suite", "--profile=quick"]
+    assert subprocess.run([sys.executable, "-m", "pytest", *suite, *claims], cwd=terminal.folder).returncode == 1
+    assert list(terminal.claims) == ["times-2", "times-1", "doubled", "same"]
+    assert terminal.claims["doubled"]["status"] == "violated"
+
+
 def test_patterns(terminal):
     listed = [line.split("\t")[0] for line in terminal.run("claims", "THM3", "lem37.loc", exits=0).splitlines()]
     assert "lem37.loc" in listed and all(id.startswith("thm3.") for id in listed if id != "lem37.loc")
@@ -91,6 +112,7 @@ def test_patterns(terminal):
         (("claims", "--claims", "mine.py"), "import absent", "line 7"),
         (("claims", "--claims", "mine.py"), "x = Restatement('prop18.norm', '', ('lem37',))", "of the paper"),
         (("audit", "--claims", "mine.py"), "x = Restatement('again', '', ('absent',))", "no claim matches"),
+        (("claims", "--claims", "mine.py"), "for _ in 1, 2: Restatement('x', '', ('lem37',))", "two claims"),
         (("replay", "mine.py"), "", "not a case file"),
         (("replay", "absent.json"), "", "not a case file"),
         (("stress", "--resume"), "", "no campaign"),

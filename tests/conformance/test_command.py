@@ -188,3 +188,18 @@ def test_mine(check):
     }
     assert all(f"test_mine[{id}] {outcome}" in output for id, outcome in outcomes.items()), output
     assert "import_module('faulty').jitter" in output
+
+
+def test_members_in_rows_are_named_as_the_cause(tmp_path):
+    source = "from riccati_verify import etkf\ndef f(E, H, R, y): return etkf(E.T, H, R, y).T"
+    (tmp_path / "rows.py").write_text(source)
+    result, _ = conform(tmp_path / "rows.py:f", "ensemble", tmp_path, "mean")
+    assert result.exit_code == 1 and "--members-in-rows" in result.output
+
+
+def test_a_large_error_is_shown_even_if_rounding_could_explain_it(tmp_path):
+    source = "from riccati_verify import etkf\ndef f(E, H, R, y): return E if R.max() < 1e-14 else etkf(E, H, R, y)"
+    (tmp_path / "gives_up.py").write_text(source)
+    result, report = conform(tmp_path / "gives_up.py:f", "ensemble", tmp_path, "tiny-r", options=["--cases=60"])
+    assert statuses(report) == {"tiny-r": "lossy"}
+    assert "tiny-r: lossy" in result.output and "errors above 0.001 in tiny-r" in result.output

@@ -9,7 +9,7 @@ import pytest
 from scipy import io as scipy_io
 from scipy import sparse
 
-from riccati_verify import InputError
+from riccati_verify import InputError, check
 from riccati_verify.diagnosis.model import Reader
 
 A = np.array([[2.0, -1, 0], [0, 0.5, 3], [0, 0, -0.25]])
@@ -181,3 +181,16 @@ def test_a_huge_matrix_is_refused_from_its_header(tmp_path):
     for name in ("A.npy", "A.mtx", "A.mat"):
         with pytest.raises(InputError, match="limit is 3000"):
             read(tmp_path / name)
+
+
+def test_a_singular_float32_covariance_gives_the_figures_of_the_exact_one():
+    Z = np.random.default_rng(1).normal(size=(3, 2))
+    P0 = Z @ Z.T
+    assert np.linalg.eigvalsh(P0.astype("f4").astype(float))[0] < -1e-9
+    exact, short = (check({"A": A, "H": H, "P0": C}, discrete=True) for C in (P0, P0.astype("f4")))
+    assert short.assumptions == exact.assumptions and short.notes == exact.notes
+    assert short.ensemble.members.estimate == pytest.approx(exact.ensemble.members.estimate, rel=0.3)
+
+
+def test_a_variable_that_is_taken_as_a_mass_matrix_is_named():
+    assert any("--use E=none" in note for note in check({"A": A, "H": H, "E": 1.25}, discrete=True).notes)

@@ -106,6 +106,41 @@ def test_nothing_passes_by_default(check, status):
     assert audit(check).status == status
 
 
+def forgets_a_yield(x):
+    AtMost(x, 0)
+    yield AtMost(0, x)
+
+
+def returns_after_yielding(x):
+    yield AtMost(0, x)
+    return AtMost(x, 0)
+
+
+@pytest.mark.parametrize("check", [forgets_a_yield, returns_after_yielding, lambda x: AtMost(x, 0) and AtMost(1, 2)])
+def test_dropped_evidence_does_not_pass(check):
+    record = audit(check)
+    assert record.status == "error" and "yield" in record.reason
+
+
+@pytest.mark.parametrize("kind", ["identity", "bound"])
+@pytest.mark.parametrize(
+    ("check", "advice"),
+    [
+        (lambda P: Loewner(0, P), "eye(d)"),
+        (lambda P: Equal(P - P, 0), "zeros(d, d)"),
+        (lambda P: Equal(P + 1, P), "eye(d)"),
+        (lambda P: Equal(P * P, P), "`@`"),
+        (lambda P: Equal(P[0, 0], 1), "entry(M"),
+        (lambda P: Equal(np.linalg.inv(P), P), "riccati_verify.arithmetic"),
+        (lambda P: Equal(P @ np.eye(2), P), "matrix(...)"),
+    ],
+)
+def test_a_beginners_mistake_names_the_fix_and_no_line_of_ours(check, advice, kind):
+    record = audit(check, kind=kind, cases=trajectories(d=2))
+    assert record.status == "error" and advice in record.reason
+    assert "(in " not in record.reason or f"line {check.__code__.co_firstlineno})" in record.reason
+
+
 def test_the_papers_claims_need_a_false_variant():
     assert audit(lambda x: AtMost(x, 2 * x), needs_variant=True).status == "undecided"
     assert audit(lambda x: AtMost(x, 2 * x, unlike={"half": lambda: x / 2}), needs_variant=True).status == "holds"

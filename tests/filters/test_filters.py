@@ -89,6 +89,22 @@ def test_inputs_are_left_alone_and_no_observation_changes_nothing():
     assert not np.shares_memory(kalman_update(m, np.eye(3), np.zeros((0, 3)), [], [])[0], m)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_covariances_computed_in_float32_are_taken_within_their_rounding(seed):
+    E, H, R, y = problem(12, 3, 4, seed)
+    X, L = E.astype("f4"), np.linalg.cholesky(R).astype("f4")
+    P, short_R = X @ np.diag(np.float32([1, 2, 3, 4])) @ X.T, L / 3 @ (3 * L.T)
+    exact = E * [1, 2, 3, 4] @ E.T
+    assert kalman_update(E[:, 0], P, H, short_R, y)[1] == pytest.approx(
+        kalman_update(E[:, 0], exact, H, R, y)[1], abs=1e-3
+    )
+    assert steady_covariance(np.eye(12) / 2, H, R, P) == pytest.approx(
+        steady_covariance(np.eye(12) / 2, H, R, exact), abs=1e-3
+    )
+    with pytest.raises(InputError, match="semidefinite"):
+        kalman_update(E[:, 0], P - np.eye(12, dtype="f4") / 50, H, R, y)
+
+
 @pytest.mark.parametrize(
     ("a", "q", "r"), [(2, 0, 1e14), (2, 1e8, 1e8), (0.5, 0, 1), (1, 1, 1), (1, 1e-12, 1), (3, 1, 1e-20)]
 )
