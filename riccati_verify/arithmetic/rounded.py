@@ -107,25 +107,26 @@ class MpMatrix(ArrayMatrix):
         return type(self)(np.fromiter(rounded, object).reshape(product.shape))
 
     def solve(self, right: Matrix) -> Self:
-        if self.shape == (0, 0):
+        if 0 in self.shape + right.shape:
             return self @ right
         if self.shape == (1, 1):
             return type(self)(mp.one / self.data) @ right
-        return type(self)(self._each(lambda M: (mp.inverse(M),))[0]) @ right
+        return type(self)(_through_flint(_inverse, self.data)) @ right
 
     def eigenvalues(self) -> Array:
-        if self.shape == (1, 1):
-            return self.entries[..., 0]
-        return self._each(lambda M: (mp.eigsy(M, eigvals_only=True),))[0][..., 0]
+        return self.entries[..., 0] if self.shape == (1, 1) else _through_flint(_symmetric_eigenvalues, self.data)
 
     def moduli(self) -> Array:
-        return self._each(lambda M: (mp.matrix(_root_moduli(M)),))[0][..., 0]
+        return _through_flint(_root_moduli, self.data)
 
     def eigh(self) -> tuple[Array, Self]:
         values, vectors = self._each(mp.eigsy)
         return values[..., 0], type(self)(vectors)
 
     def svd(self) -> tuple[Self, Array, Self]:
+        if self.shape[0] == 1 and self.data.any(axis=-1).all():  # one sensor is the commonest case
+            length = _square_roots((self @ self.T).data)
+            return type(self)(length / length), length[..., 0], type(self)(self.data.mT / length)
         U, values, Vt = self._each(mp.svd_r)
         return type(self)(U), values[..., 0], type(self)(Vt.mT)
 
@@ -149,11 +150,28 @@ def _as_integers(entries: Array) -> tuple[Array, int] | None:
     return np.fromiter(integers, object).reshape(entries.shape), least
 
 
-def _root_moduli(M: Any) -> list[Scalar]:
-    """From the exact characteristic polynomial, since mpmath's QR iteration can stall on a Jordan block."""
-    exact: Any = flint.fmpq_mat([[flint.fmpq(*x.as_integer_ratio()) for x in row] for row in M.tolist()])
-    with flint.ctx.workprec(mp.prec):
-        return sorted(mp.mpf(abs(root).mid()) for root, count in exact.charpoly().complex_roots() for _ in range(count))
+def _through_flint(routine: Callable[[list[list[Scalar]]], Any], entries: Array) -> Array:
+    """Apply a routine to each matrix of a stack. FLINT's are 5 to 20 times as fast as mpmath's."""
+    if not all(map(mp.isfinite, entries.flat)):
+        raise ArithmeticError("a matrix has an entry that is NaN or infinite")
+    with flint.ctx.workprec(mp.prec + _GUARD_BITS):
+        balls = np.array([routine(M.tolist()) for M in entries.reshape(-1, *entries.shape[-2:])], object)
+    return np.asarray(_midpoints(balls).reshape(entries.shape[:-2] + balls.shape[1:]))
+
+
+def _inverse(M: list[list[Scalar]]) -> Any:
+    """A matrix that the precision cannot prove invertible raises ZeroDivisionError."""
+    return flint.arb_mat(M).inv().tolist()
+
+
+def _symmetric_eigenvalues(M: list[list[Scalar]]) -> Any:
+    return sorted(value.real.mid() for value in flint.acb_mat(flint.arb_mat(M)).eig(algorithm="approx"))
+
+
+def _root_moduli(M: list[list[Scalar]]) -> Any:
+    """From the exact characteristic polynomial, since a QR iteration can stall on a Jordan block."""
+    exact: Any = flint.fmpq_mat([[flint.fmpq(*x.as_integer_ratio()) for x in row] for row in M])
+    return sorted(abs(root).mid() for root, count in exact.charpoly().complex_roots() for _ in range(count))
 
 
 @dataclass(frozen=True)
@@ -204,7 +222,10 @@ class Mpmath(Arithmetic):
         return mp.workprec(self.bits)  # type: ignore[no-any-return]
 
 
+_GUARD_BITS = 16
 _to_mpf = np.frompyfunc(mp.convert, 1, 1)
+_square_roots = np.frompyfunc(mp.sqrt, 1, 1)
+_midpoints = np.frompyfunc(lambda ball: mp.mpf(ball.mid()), 1, 1)
 
 
 @lru_cache(maxsize=64)

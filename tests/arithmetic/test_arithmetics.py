@@ -117,3 +117,21 @@ def test_exact_arithmetic_refuses_what_it_cannot_do():
         norm(matrix([[1, 2], [3, 4]]))
     with pytest.raises(ValueError, match="prime"):
         Modular(2**61 + 1)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_quick_factorizations_keep_all_of_mpmaths_digits(seed):
+    rng = np.random.default_rng(seed)
+    d = rng.integers(2, 7)
+    Z = rng.integers(-2, 3, (d, rng.integers(1, d + 1))) * 2.0 ** rng.integers(-20, 20, (d, 1))
+    with using(Mpmath(128)):
+        M, row = matrix(Z @ Z.T) / 3 * mp.ldexp(1, int(rng.integers(-400, 400))), matrix(1 + abs(Z[:1])) / 3
+        values, (U, sigma, V) = M.eigenvalues(), row.svd()
+    with using(Mpmath(400)):
+        assert abs(values - M.eigh()[0]).max() <= norm(M) / 2**124
+        assert norm(U @ V.T * sigma[0] - row) <= sigma[0] / 2**124 >= abs(sigma[0] - norm(row))
+
+
+def test_a_nan_cannot_hide_behind_the_largest_eigenvalue():
+    with using(Mpmath()), pytest.raises(ArithmeticError, match="NaN"):
+        norm(matrix([[mp.nan, 0], [0, 2]]))
