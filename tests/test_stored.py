@@ -6,10 +6,15 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from riccati_verify.conformance.records import Report as Conformance
+from riccati_verify.diagnosis.records import Diagnosis
 from riccati_verify.evidence.records import Report
 
+VERSIONS = sorted(Path(__file__).with_name("stored").iterdir())
+each_version = pytest.mark.parametrize("stored", VERSIONS, ids=lambda path: path.name)
 
-@pytest.mark.parametrize("stored", sorted(Path(__file__).with_name("stored").iterdir()), ids=lambda path: path.name)
+
+@each_version
 def test_a_stored_report_opens_its_cases_replay_and_its_campaign_resumes(stored, terminal):
     shutil.copytree(stored, terminal.out)
     claims = ("--claims", terminal.out / "conjecture.txt")
@@ -21,3 +26,24 @@ def test_a_stored_report_opens_its_cases_replay_and_its_campaign_resumes(stored,
         assert finding.left in output
     terminal.run("stress", "--resume", *claims, "-n", 1, exits=1)
     assert all(terminal.claims[record.id]["cases"] >= record.cases > 0 for record in before.claims)
+
+
+def holds_all_of(new, old):
+    if isinstance(old, dict):
+        return all(key in new and holds_all_of(new[key], value) for key, value in old.items())
+    return len(new) == len(old) and all(map(holds_all_of, new, old)) if isinstance(old, list) else new == old
+
+
+@each_version
+@pytest.mark.parametrize(("folder", "record"), [(".", Report), ("conform", Conformance), ("check", Diagnosis)])
+def test_a_stored_report_loses_no_field(stored, folder, record):
+    content = (stored / folder / "report.json").read_bytes()
+    again = msgspec.json.encode(msgspec.json.decode(content, type=record))
+    assert holds_all_of(msgspec.json.decode(again), msgspec.json.decode(content))
+
+
+@each_version
+def test_a_stored_finding_of_conform_replays(stored, terminal):
+    shutil.copy(stored / "conform" / "subject.txt", terminal.folder / "subject.py")
+    [case] = (stored / "conform" / "cases").iterdir()
+    assert "wrong" in terminal.run("replay", case, "--subject", "subject.py:update", exits=1)
