@@ -81,16 +81,16 @@ class InnovationBounds(NamedTuple):
 
 
 def sample_weighted_sums(
-    flow: Trajectory, bounds: InnovationBounds, beta: float, blind: int, rng: RandomState
+    flow: Trajectory, bounds: InnovationBounds, beta: Scalar, blind: int, rng: RandomState
 ) -> Array:
     """The left side of (172), from above, with `blind` further sensors that report unit noise alone."""
-    t = int(np.log(RESOLUTION) / np.log(beta))
+    t = int(np.log(RESOLUTION) / np.log(float(beta)))
     times = flow.clock.up_to(t)
     root = innovation_covariance(flow.system, flow.at(times).P).cholesky()
     squares = norm(root @ _normals(flow, times, rng)) ** 2
     squares += rng.chisquare(blind, squares.shape) if blind else 0
     rest = beta ** (t + 1) * bounds.weighted_sum(beta, NEGLIGIBLE)
-    return np.asarray((beta**times.t * np.sqrt(squares)).sum(axis=0) + rest)
+    return np.asarray((beta**times.t * sqrt(squares)).sum(axis=0) + rest)
 
 
 def sample_innovation_peaks(flow: Trajectory, rng: RandomState) -> Array:

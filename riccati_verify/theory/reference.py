@@ -24,7 +24,7 @@ Item = TypeVar("Item")
 
 LONGEST = 4096  # steps for a block to settle, and for its closed loop to contract
 # These two choose where a tail bound takes over. Any values below 1 give valid constants.
-_SETTLED, _CONTRACTED = 0.03, 0.2
+SETTLED, _CONTRACTED = 0.03, 0.2
 
 
 class Centre(NamedTuple):
@@ -142,7 +142,7 @@ class _BlockFlow:
             self.window, self.delta, self.excess = [next(self.later)], number(0), number(1)
             return
         nu, beta = norm(stein(self.B.T, self.steady.G)), sqrt(norm(stein(self.B, system.identity)))
-        near = _SETTLED / (nu * (beta**2 + _SETTLED))  # so that ν δ ≤ _SETTLED
+        near = SETTLED / (nu * (beta**2 + SETTLED))  # so that ν δ ≤ SETTLED
         self.later = self._steps(P0)
         self.window = _until(self.later, lambda step: norm(step.Z) <= near, "a block does not settle")
         self.delta = Tail.of(nu, beta, norm(self.window[-1].Z)).drift

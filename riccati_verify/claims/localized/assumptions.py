@@ -12,9 +12,22 @@ from riccati_strategies import (
     draw_time,
     family,
     localized_runs,
+    trajectories,
 )
 from riccati_strategies import System as Given
-from riccati_verify.arithmetic import Array, Matrix, Scalar, block, block_diagonal, maximum, minimum, norm, rank, total
+from riccati_verify.arithmetic import (
+    Array,
+    Matrix,
+    Scalar,
+    block,
+    block_diagonal,
+    inv,
+    maximum,
+    minimum,
+    norm,
+    rank,
+    total,
+)
 from riccati_verify.claims.localized.block_cases import twins
 from riccati_verify.evidence import AtMost, Equal, Restatement, claim
 from riccati_verify.theory.blocks import bdiag, rank_beside_one
@@ -22,7 +35,7 @@ from riccati_verify.theory.hyperbolicity import circle_resolvent
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import analysis, iterate
 from riccati_verify.theory.steady import steady_state
-from riccati_verify.theory.system import System
+from riccati_verify.theory.system import SplitSystem, System
 
 
 @claim("asm7.blockform", equations=(27, 29, 30), cases=localized_runs(max_t=0, max_block=3))
@@ -74,6 +87,22 @@ def perturbations(draw: Draw) -> dict[str, Any]:
     model = draw_block_model(draw, min_J=2, max_block=draw.size(1, 3), coupling=draw.choice(["saturated", "positive"]))
     draw.regimes.discard("ε = 0")
     return {"model": replace(model, epsilon=1.0), "fraction": draw.pick([255 / 256, 15 / 16, 1 / 2])}
+
+
+@claim(
+    "asm8.resolvent",
+    equations=(36,),
+    kind="bound",
+    constant="ours",
+    cases=trajectories(max_d=4),
+    attained=[{"system": Given.of([[a, 0], [0, s]], [[1, 1]])} for a, s in [(9 / 8, 1 / 2), (3, -7 / 8)]],
+    stacked=True,
+)
+def resolvent(system: SplitSystem) -> AtMost:
+    """At z = ±1, |(z - A)^-1| is at most κ max(C_s / (1 - γ_s), C_u γ_u / (1 - γ_u)), where κ is the condition number
+    of the adapted basis. A diagonal A attains it."""
+    actual = [norm(inv(z * system.identity - system.A)) for z in (1, -1)]
+    return AtMost(actual, circle_resolvent(system), unlike={"κ = 1": lambda: circle_resolvent(system.adapted)})
 
 
 @claim(

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 import riccati_strategies as given
-from riccati_verify.arithmetic import Matrix, Scalar, entry, log, matrix, norm, number
+from riccati_strategies import Draw, family
+from riccati_verify.arithmetic import Matrix, Scalar, block_diagonal, entry, eye, log, matrix, norm, number, ones
 from riccati_verify.claims.localized.weak_coupling import HIDDEN_MODE, NON_NORMAL, Certified, chain, saturated_kernel
 from riccati_verify.evidence import ROUNDED, AtMost, Equal, Evidence, claim
 from riccati_verify.theory.blocks import decay_norm, partition
@@ -14,8 +15,8 @@ from riccati_verify.theory.chains import detectability_limit, middle_row_bias, m
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.majorant import NORMS, BlockNorm, Majorant, certified
 from riccati_verify.theory.reference import Reference, reference_constants
-from riccati_verify.theory.riccati import iterate
-from riccati_verify.theory.system import SplitSystem
+from riccati_verify.theory.riccati import iterate, riccati
+from riccati_verify.theory.system import SplitSystem, System
 
 SCALAR = {"block": given.System.of(3 / 2, 1), "link": [[1]], "P0": [[1]]}
 PLANAR = {"block": NON_NORMAL, "link": [[0, 1], [-1, 0]], "P0": [[1, 0], [0, 1]]}
@@ -27,6 +28,35 @@ def of_lengths(lengths: tuple[int, ...], alpha: float, case: dict[str, Any]) -> 
 
 def an_eighth_of_the_range(reference: Reference, norm: BlockNorm) -> Scalar:
     return certified(lambda epsilon: Majorant.exact_filter(reference, norm, epsilon).admissible) / 8
+
+
+@family
+def short_chains(draw: Draw) -> dict[str, Any]:
+    return {
+        **draw.choice([SCALAR, PLANAR]),
+        "J": draw.choice([3, 5]),
+        "alpha": draw.pick([2, 1, 3 / 2, 4]),
+        "epsilon": draw.pick(range(1, 257)) / 1024,
+        "t": draw.horizon(1, 3),
+    }
+
+
+@claim("thm45.closed_forms", equations=(39, 197), kind="bound", constant="ours", cases=short_chains())
+def closed_forms(
+    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, t: int
+) -> Iterator[Equal]:
+    """The closed forms that reach long chains give, on short ones, the bias of the dense Riccati recursion and its
+    fixed point."""
+    links = epsilon * number(np.arange(2, J + 1)) ** -alpha
+    E, I = matrix(np.append(0, links)[abs(np.arange(J)[:, None] - np.arange(J))]), eye(J)
+    D, H, R, P = (block_diagonal([M] * J) for M in (block.A, block.H, block.R, P0))
+    coupled = System(D + matrix(np.kron(E.entries, link.entries)), H, R)
+    bias, P_t = modal_bias(block, link, E, P0, [t]), iterate(coupled, P, t)
+    yield Equal(matrix(bias.entries[0]), P_t - iterate(System(D, H, R), P, t), terms=P_t, label="by modes")
+    Z = symmetric_steady_bias(2, E)
+    yield Equal(riccati(System(2 * I + E, I, I), 3 * I + Z), 3 * I + Z, label="steady")
+    middle = entry(Z @ ones(J), J // 2)
+    yield Equal(middle_row_bias(2, links), middle, label="middle row", unlike={"the first row": entry(Z @ ones(J))})
 
 
 @claim(

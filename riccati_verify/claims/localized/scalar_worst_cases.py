@@ -12,17 +12,18 @@ from typing import Any
 from riccati_strategies import Draw, family
 from riccati_verify.arithmetic import Matrix, Scalar, entry, eye, matrix, maximum, minimum, ones, sqrt
 from riccati_verify.evidence import AtMost, Equal, Evidence, claim
-from riccati_verify.theory.blocks import loc_norm
+from riccati_verify.theory.blocks import kernel, loc_norm
 from riccati_verify.theory.coupled import Deviation, coupling_defect
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.localized_accuracy import Accuracy, ProofConstants, Thresholds
 from riccati_verify.theory.localized_flow import localized_trajectory
-from riccati_verify.theory.majorant import BlockNorm, Majorant
+from riccati_verify.theory.majorant import BlockNorm, Majorant, largest_start
 from riccati_verify.theory.reference import Centre, reference_constants
 from riccati_verify.theory.riccati import analysis, analysis_factor, closed_loop, innovation_covariance
 from riccati_verify.theory.steady import steady_state
 from riccati_verify.theory.system import SplitSystem
 from riccati_verify.theory.trajectories import Trajectory
+from riccati_verify.theory.tubes import Tube
 
 Numbers = tuple[Scalar, Scalar, Scalar]
 _SHARES = [1 / 2, 1, 1 / 4, 3 / 4, 1 / 16]
@@ -30,7 +31,7 @@ _SHARES = [1 / 2, 1, 1 / 4, 3 / 4, 1 / 16]
 
 def _draw_block(draw: Draw) -> Numbers:
     """a > 1, h and R."""
-    return draw.pick([3 / 2, 2, 9 / 8, 5 / 4, 3, 8]), draw.pick([2, 1, 1 / 4, 3]), draw.pick([3, 1, 1 / 8, 16])
+    return draw.pick([3 / 2, 2, 9 / 8, 5 / 4, 3, 8]), draw.pick(range(1, 25)) / 8, draw.pick(range(1, 129)) / 8
 
 
 @family
@@ -113,6 +114,8 @@ def one_step(block: Numbers, alpha: Scalar, fraction: Scalar, offset: Scalar) ->
     yield Equal(size(analysis_factor(pair, near.P)), exact.analysis_factor(z), terms=1, label="I - K H")
     yield Equal(size(near.closed_loop(pair)), exact.closed_loop_error(z), label="B")
     yield Equal(worst.innovation(z), exact.innovation(z), label="S")
+    decay = BlockNorm("decay", alpha)
+    yield Equal(decay(kernel(alpha, 1) * pair.coupling, pair.states), decay.coupling, label="𝓔 in the decay norm")
     correlated = localized_trajectory(pair, (r.p - z) * ones(2, 2), 1)[1]
     Psi = analysis(pair, near.P)
     for name, majorant, defect in [
@@ -121,6 +124,29 @@ def one_step(block: Numbers, alpha: Scalar, fraction: Scalar, offset: Scalar) ->
     ]:
         attained, wrong = majorant.g0 - majorant.g1 * majorant.n(z), {"the forcing is constant": majorant.g0}
         yield Equal(defect, attained, terms=correlated, label=f"{name} forcing", unlike=wrong)
+
+
+@claim(
+    "lem46.sharp",
+    equations=(204, 205, 207, 208, 210),
+    kind="bound",
+    constant="ours",
+    cases=steady_scalars(),
+    stacked=True,
+)
+def tube_constants(block: Numbers, alpha: Scalar) -> Iterator[Equal]:
+    """On a steady scalar block, L_K, L_B, L_0 and L_1 are the slopes of K, B, Φ and B² at the lower edge of the tube.
+    θ* is what T* steps leave of ϑ* when their information is taken at its limit."""
+    worst = Worst(_system(*block), alpha)
+    r = worst.thresholds.reference
+    tube = Tube(r, worst.thresholds.loc)
+    edge, B = Centre.at(worst.system, worst.short_by(tube.radius).P), worst.closed_loop(tube.radius)
+    yield Equal(-entry(worst.short_by(tube.radius).FN), r.f * tube.n, label="n", unlike={"n = r": r.f * tube.radius})
+    slopes = [entry(edge.F @ edge.weight), B * entry(edge.G), B**2, 2 * B**2 * entry(edge.G)]
+    yield Equal([tube.L_K, tube.L_B, tube.L_0, tube.L_1], slopes, label="Lipschitz constants")
+    inner = Trajectory.of(worst.system, worst.short_by(tube.inner_radius).P)
+    yield Equal(tube.theta, worst.closed_loop(0) ** (2 * tube.T) * inner.nu / inner.steady.nu, label="θ*")
+    yield Equal(2 * tube.inner_radius, largest_start(r), label="ϑ*")
 
 
 @claim(

@@ -44,6 +44,9 @@ def level(model: BlockModel, starts: Starts, fraction: Scalar, sharp: str, share
     threshold = largest_start(r, case.norm.c)
     found = certified(lambda x: Majorant.exact_filter(r, case.norm, 0, x * threshold / (share * 0.9)).admissible)
     yield AtMost([found, share * 0.9], [share * 0.9, _STEP * found], ranked=False, label="𝔡*")
+    yield Equal(
+        [largest_start(r), certified(lambda x: x <= 1)], [threshold * case.norm.c, 1], label="𝔡* in the loc norm"
+    )
 
     steady = replace(majorant, z0=0)
     linear = steady.first_order * np.cumsum(r.betas(t - 1) ** 2, axis=0)
@@ -84,6 +87,9 @@ def dominated(model: BlockModel, starts: Starts, fraction: Scalar, share: Scalar
     start and with or without coupling."""
     limits = Thresholds(reference_constants(model.blocks, starts), BlockNorm("loc", model.alpha))
     yield AtMost(1, limits.forgetting.growth, ranked=False, label="ρ < 1")
+    forgetting, faster = limits.forgetting, 1 + _STEP * (limits.forgetting.growth - 1)
+    feedback = where((faster < 2) & (forgetting.squares(faster)[-1] < 1), forgetting.feedback(faster), 1)
+    yield AtMost((1 + forgetting.feedback(1)) / 2, feedback, ranked=False, label="beyond 1/ρ")
     for epsilon in (0, fraction * limits.epsilon):
         bounds = replace(limits.corner, epsilon=epsilon, z0=share * limits.theta)
         y, z0 = bounds.ensemble.sequence(LONG), bounds.z0

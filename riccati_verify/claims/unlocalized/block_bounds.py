@@ -13,19 +13,24 @@ from riccati_verify.arithmetic import (
     Matrix,
     Rational,
     Scalar,
+    block,
+    block_diagonal,
+    entry,
     eye,
     inv,
     matrix,
+    minimum,
     norm,
     rank,
     smallest_eigenvalue,
+    sqrt,
     to_float64,
     using,
 )
 from riccati_verify.claims.unlocalized.class_cases import HIDDEN, RESONANT, TRANSIENT, member, members
 from riccati_verify.evidence import RATIONAL, AtMost, Equal, Evidence, Loewner, claim, require
 from riccati_verify.theory.covariance_class import CovarianceClass
-from riccati_verify.theory.factorization import Factorization, Information
+from riccati_verify.theory.factorization import Factorization, Information, shear
 from riccati_verify.theory.riccati import gramian
 from riccati_verify.theory.settling import SteadyFilter, spectral_radius
 from riccati_verify.theory.spans import converted
@@ -218,6 +223,31 @@ def effective_information(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matr
             yield AtMost(bounds.c_Q, actual, terms=W, label=f"c_Q at {k}")
         if k == t:
             yield AtMost(norm(Q - W), bounds.information_gap(span), terms=W, trivial=system.d == 1, label="limit")
+
+
+@family
+def planes(draw: Draw) -> dict[str, Any]:
+    """A = diag(a, s) and H = (1, h), all positive; p̄ = (1 + f²) p."""
+    a, s, h, f, p = (draw.pick(range(1, 32)) / 32 for _ in range(5))
+    return {"a": 1 + 4 * a, "s": s, "h": 2 * h, "f": 2 * f, "p": 4 * p, "t": draw.horizon(1, 4)}
+
+
+@claim("lem28.sharp", equations=(112, 127, 131), kind="bound", constant="ours", cases=planes(), stacked=True)
+def sharp_information(a: Scalar, s: Scalar, h: Scalar, f: Scalar, p: Scalar, t: int) -> Iterator[Equal]:
+    """In the plane, with S_c = p̄, the |F| ≤ f that hides most from the sensor attains q_1. F = f attains the bound on
+    L_F, and each of the three terms of our bound on |A_u^-t' Q_t A_u^-t - W|."""
+    I, p_bar = eye(1), (1 + f**2) * p
+    system = SplitSystem(block_diagonal([a * I, s * I]), block([[I, h * I]]), I, eye(2), eye(2), 1)
+    bounds = CovarianceClass.of(system, p, p_bar)
+    hidden, upright, seen = (
+        Factorization(system, shear(F * I) @ block_diagonal([p * I, p_bar * I]) @ shear(F * I).T)
+        for F in (-minimum([f, 1 / h]), 0, f)
+    )
+    yield Equal(bounds.shear, norm(seen.L_F), label="L_F", unlike={"the Frobenius norm": sqrt(2 + f**2)})
+    yield Equal(bounds.least_information(bounds.clock.at(1)), entry(hidden.at(1).Q) / a**2, terms=1, label="q_1")
+    W, W_t, at = entry(bounds.steady.W), entry(upright.at(t).O_uu) / a ** (2 * t), seen.at(t)
+    terms = [W - W_t, entry(at.O_uu) / a ** (2 * t) - W_t, p_bar * (entry(at.O_us) / a**t) ** 2]
+    yield Equal(bounds.information_gap(bounds.clock.at(t)), sum(terms), terms=W, label="limit")
 
 
 @claim(

@@ -51,6 +51,7 @@ def helmert_rotation(Z: Matrix, N: int, seed: int) -> Iterator[Equal]:
     projections = [h @ h.T / (k * (k + 1)) for k, h in columns.items()]
     scatter = total(Z @ G @ projection @ G.T @ Z.T for projection in projections)
     yield Equal(total(projections, ones(N, N) / N), eye(N), label="the rotation is orthogonal")
+    yield Equal(ensemble.members, m @ ones(1, N) + Z @ G, label="members")
     yield Equal(ensemble.mean - m, Z @ G @ ones(N) / N, terms=m, label="mean error")
     yield Equal(
         ensemble.covariance,

@@ -33,6 +33,7 @@ from riccati_verify.theory.sampling import (
     sample_covariances,
     sample_mean_errors,
     sharp_covariance_scale,
+    size_threshold,
 )
 from riccati_verify.theory.system import SplitSystem
 
@@ -220,7 +221,7 @@ def initialization_event(system: SplitSystem, P0: Matrix, N: int, delta: Scalar,
     cases=initial_systems(),
     pinned=[_isotropic(14, 1, delta=1 / 4)],
 )
-def common_class(system: SplitSystem, P0: Matrix, delta: Scalar, seed: int) -> Rarely:
+def common_class(system: SplitSystem, P0: Matrix, delta: Scalar, seed: int) -> Iterator[Evidence]:
     """Under (20) with C_init = 48, P0^N is in the class C(λ_u/4, 2|P0|) with probability at least 1 - 3δ/4.
 
     Here λ_u is the least eigenvalue of (P0)_uu, and N is the least allowed. The norm and r_eff may be taken in any
@@ -235,4 +236,6 @@ def common_class(system: SplitSystem, P0: Matrix, delta: Scalar, seed: int) -> R
         least = np.linalg.eigvalsh(_unstable_blocks(system, covariances))[:, 0]
         return np.asarray((least < float(p)) | (_norms(covariances) > float(p_bar)))
 
-    return Rarely(outside(sample(C_INIT)), 3 * delta / 4, unlike={"C_init = 3": lambda: outside(sample(3))})
+    yield Rarely(outside(sample(C_INIT)), 3 * delta / 4, unlike={"C_init = 3": lambda: outside(sample(3))})
+    N, threshold = least_ensemble_size(P0, system.r_u, delta), size_threshold(effective_rank(P0), system.r_u, delta)
+    yield AtMost([N - 2, threshold], [threshold, N - 1], ranked=False, label="N is the least")

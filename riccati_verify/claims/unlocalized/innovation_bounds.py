@@ -7,13 +7,28 @@ import numpy as np
 from numpy.random import RandomState
 
 from riccati_strategies import Draw, family, trajectories
-from riccati_verify.arithmetic import Array, Float64, Matrix, Scalar, log, maximum, norm, sqrt, trace, using
+from riccati_verify.arithmetic import (
+    Array,
+    Float64,
+    Matrix,
+    Scalar,
+    entry,
+    exp,
+    eye,
+    log,
+    maximum,
+    norm,
+    sqrt,
+    trace,
+    using,
+)
 from riccati_verify.claims.unlocalized.class_cases import SCALAR, member, members
-from riccati_verify.evidence import AtMost, Correction, Rarely, claim
+from riccati_verify.evidence import AtMost, Correction, Equal, Rarely, claim
 from riccati_verify.theory.covariance_class import CovarianceClass
 from riccati_verify.theory.mean_errors import InnovationBounds, sample_weighted_sums
 from riccati_verify.theory.riccati import innovation_covariance, riccati
 from riccati_verify.theory.spans import converted
+from riccati_verify.theory.steady import stein
 from riccati_verify.theory.system import SplitSystem
 from riccati_verify.theory.trajectories import FINER, Trajectory
 
@@ -85,6 +100,23 @@ def weighted_sum(system: SplitSystem, P: Matrix, d: int, beta: Scalar, delta: Sc
             "the tail term dropped": sums > float(bounds.mean_term(beta)),
         },
     )
+
+
+@family
+def innovation_sizes(draw: Draw) -> dict[str, Any]:
+    M, x, beta = (draw.pick(range(1, 64)) / unit for unit in (8, 2, 64))
+    return {"M": M, "tau": M * draw.pick([1, 5 / 4, 3, 100]), "beta": beta, "x": x}
+
+
+@claim("lem36.budget", equations=(82, 172), kind="bound", constant="paper", cases=innovation_sizes(), stacked=True)
+def weighted_budget(M: Scalar, tau: Scalar, beta: Scalar, x: Scalar) -> Iterator[Equal]:
+    """The sum of β^t |ι_t| has a mean of at most √τ_ι Σ β^t, and the Lipschitz constant σ = √(M_ι Σ β^(2t)). At (172),
+    Gaussian concentration spends exactly δ, and C_β is the larger of that mean and √2 σ."""
+    bounds, I = InnovationBounds(M, tau), eye(1)
+    mean, variance = entry(stein(sqrt(beta) * I, sqrt(tau) * I)), entry(stein(beta * I, M * I))
+    radius = bounds.weighted_sum(beta, exp(-x))
+    yield Equal((radius - mean) ** 2, 2 * variance * x, terms=radius**2, unlike={"σ² = M_ι": 2 * M * x})
+    yield Equal(bounds.C_beta(beta), maximum([mean, sqrt(2 * variance)]), label="C_β")
 
 
 @claim(

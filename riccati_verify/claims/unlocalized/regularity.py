@@ -6,15 +6,16 @@ from typing import Any
 from riccati_strategies import Draw, family, trajectory_pairs
 from riccati_strategies import System as Given
 from riccati_strategies.dyadic import times
-from riccati_verify.arithmetic import Matrix, Scalar, maximum, norm
-from riccati_verify.evidence import AtMost, claim
+from riccati_verify.arithmetic import Matrix, Scalar, entry, eye, maximum, minimum, norm, number, sqrt
+from riccati_verify.evidence import AtMost, Equal, Evidence, claim
 from riccati_verify.theory.lipschitz import (
     analysis_lipschitz,
     gain_lipschitz,
     printed_analysis_lipschitz,
     printed_gain_lipschitz,
+    resolvent_bound,
 )
-from riccati_verify.theory.riccati import analysis, gain
+from riccati_verify.theory.riccati import analysis, gain, innovation_covariance
 from riccati_verify.theory.system import System
 
 # A large unobserved variance, correlated with a small observed one: both maps stretch the difference.
@@ -101,3 +102,21 @@ def regularity(system: System, P: Matrix, Q: Matrix) -> Iterator[AtMost]:
             norm(f_P - f_Q), C * distance, terms=(P, Q, f_P, f_Q), trivial=distance == 0, label=name, unlike=wrong
         )
         yield AtMost(C, printed(system, M), trivial=M == 0, ranked=False, label=f"{name} against (168)")
+
+
+@family
+def scalar_sensors(draw: Draw) -> dict[str, Any]:
+    return {name: draw.pick(range(1, 65)) / 16 for name in ("h", "r", "p_bar")}
+
+
+@claim("lem35.sharp", equations=(126, 168), kind="bound", constant="ours", cases=scalar_sensors(), stacked=True)
+def sharp_constants(h: Scalar, r: Scalar, p_bar: Scalar) -> Iterator[Evidence]:
+    """For a scalar sensor, (168) is the slope of Ψ or K at 0, times S(p̄)/R for each factor I - K H. Our g(a) is the
+    largest value of √a σ / (1 + σ²) over σ² ≤ a."""
+    I = eye(1)
+    system, a = System(I, h * I, r * I), p_bar * h**2 / r
+    growth = entry(innovation_covariance(system, p_bar * I)) / r
+    yield Equal(printed_analysis_lipschitz(system, p_bar), growth**2, label="C_Ψ", unlike={"one factor": growth})
+    yield Equal(printed_gain_lipschitz(system, p_bar), growth * h / r, label="C_K")
+    sigmas = [minimum([sqrt(a), number(k) / 4]) for k in range(1, 9)]
+    yield Equal(resolvent_bound(a), 1 + maximum(sqrt(a) * sigma / (1 + sigma**2) for sigma in sigmas), label="g")

@@ -8,11 +8,13 @@ from functools import partial
 from typing import Any
 
 from riccati_strategies import Draw, family
-from riccati_verify.arithmetic import Scalar, chi_square_distribution, chi_square_tail, exp, positive_part, sqrt
-from riccati_verify.evidence import AtMost, claim
+from riccati_verify.arithmetic import Scalar, chi_square_distribution, chi_square_tail, exp, log, positive_part, sqrt
+from riccati_verify.evidence import AtMost, Equal, claim
+from riccati_verify.theory.accuracy import gaussian_scale
 from riccati_verify.theory.sampling import (
     C_INIT,
     relative_covariance_scale,
+    relative_mean_scale,
     retained_variance,
     sharp_covariance_scale,
     size_threshold,
@@ -50,6 +52,22 @@ def rounding_up(r_eff: Scalar, N: Scalar, L: Scalar) -> AtMost:
         relative_covariance_scale(r_eff, N, delta),
         unlike={"C_0 = 5": lambda: relative_covariance_scale(r_eff, N, delta, C_0=5)},
     )
+
+
+@claim("prop33.budget", equations=(19, 156, 157, 158), kind="bound", constant="ours", cases=sizes(), stacked=True)
+def budget(r_eff: Scalar, r_u: Scalar, N: Scalar, L: Scalar) -> Iterator[Equal]:
+    """A 1-Lipschitz function of standard Gaussians exceeds its mean by u with probability at most exp(-u²/2). By that
+    bound, μ_N, the factor in (158), 2k + k² and ξ̄ each spend exactly their δ/4."""
+    delta, n = 4 * exp(-L), N + 16 * (r_u + L)  # so many that the factor in (158) is positive
+    k = sqrt(1 + sharp_covariance_scale(r_eff, N, delta)) - 1
+    for label, sides, distance, mean in [
+        ("μ_N", 1, sqrt(N) * relative_mean_scale(r_eff, N, delta), sqrt(r_eff)),
+        ("(158)", 1, sqrt(n) * (1 - sqrt(retained_variance(r_u, n + 1, delta))), sqrt(r_u)),
+        ("2k + k²", 2, sqrt(N - 1) * k, sqrt(r_eff) + 1 / sqrt(2)),
+        ("ξ̄", 2, gaussian_scale(r_eff * r_u, r_u, delta) / sqrt(r_u), sqrt(r_eff)),  # Lévy's inequality doubles it
+    ]:
+        u, wrong = distance - mean, {"one tail where there are two": L - log(sides)}
+        yield Equal(u**2 / 2 - log(sides), L, terms=distance**2 + sqrt(n) * u, label=label, unlike=wrong)
 
 
 @family
@@ -131,6 +149,6 @@ def thresholds(r_eff: Scalar, r_u: Scalar, L: Scalar) -> Iterator[AtMost]:
         relative_covariance_scale(r_eff, N(), delta),
         1,
         label="Δ_N / |P0|",
-        unlike={"C_init = 47": lambda: AtMost(relative_covariance_scale(r_eff, N(47), delta), 1)},
+        unlike={"C_init = 47": lambda: AtMost(relative_covariance_scale(r_eff, N(C_INIT - 1), delta), 1)},
     )
     yield AtMost(sqrt(r_u) + sqrt(2 * L), sqrt(2 * (r_u + 2 * L)), label="(162)")
