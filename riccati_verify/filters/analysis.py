@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from riccati_verify.arithmetic import Array, matrix
 from riccati_verify.errors import InputError
 from riccati_verify.filters.arguments import factor, in_float64, real, short_rounding, whitener
-from riccati_verify.filters.factorization import anomaly_svd, graded_svd
+from riccati_verify.filters.factorization import anomaly_svd, few_states_svd, graded_svd
 from riccati_verify.theory.ensemble import Ensemble, Factorization, whitened_analysis
 
 # Entries of E in one stack of blocks: the temporaries then stay in the processor's cache.
@@ -103,9 +104,10 @@ def _equal_blocks(H_blocks: Any, R_blocks: Any) -> list[tuple[Array, Array, Arra
 
 
 def _analyse_members(E: Array, H: Any, whiten: Callable[[Array], Array], y: Array) -> Array:
-    N = E.shape[-1]
+    d, N = E.shape[-2:]
     mean = (E.reshape(-1, N) @ np.ones(N) / N).reshape(*E.shape[:-1], 1)
-    analysed = _analyse(mean, E - mean, H, whiten, y, anomaly_svd)
+    X, few_states = E - mean, 0 < d < min(y.shape[-1], N) / 2 - 4
+    analysed = _analyse(mean, X, H, whiten, y, partial(few_states_svd, X) if few_states else anomaly_svd)
     members = analysed.anomalies.entries
     members += analysed.mean.entries
     return members

@@ -35,6 +35,13 @@ def anomaly_svd(anomalies: Matrix) -> tuple[Matrix, Array, Matrix]:
     return matrix(U), sigma, matrix(V)
 
 
+def few_states_svd(X: Array, Y: Matrix) -> tuple[Matrix, Array, Matrix]:
+    """The rows of Y = H X lie in the span of those of X, so with few states the SVD has only that many columns."""
+    Q = matrix(np.linalg.qr(X.mT).Q)
+    U, sigma, V = graded_svd(Y @ Q)
+    return U, sigma, Q @ V
+
+
 def graded_svd(Y: Matrix) -> tuple[Matrix, Array, Matrix]:
     U, sigma, V = _graded_svd(Y.entries)
     return matrix(U), sigma, matrix(V)

@@ -82,7 +82,12 @@ class HypothesisDraw(TapeDraw):
         return int.from_bytes(taken) % count
 
     def _new_octets(self) -> NDArray[np.uint8]:
-        return np.frombuffer(self._draw(_ENTRY_BYTES), np.uint8)
+        octets = np.frombuffer(self._draw(_ENTRY_BYTES), np.uint8)
+        if self._entries.size < _MOST_DRAWN:
+            return octets
+        # Hypothesis refuses long examples, so now a few bytes seed many. Zeros still give the simplest entries.
+        return np.random.default_rng(octets).integers(256 if octets.any() else 1, size=self._used, dtype=np.uint8)
 
 
 _SHAPE_BYTES, _ENTRY_BYTES = st.binary(min_size=48, max_size=48), st.binary(min_size=96, max_size=96)
+_MOST_DRAWN = 2048

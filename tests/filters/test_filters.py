@@ -25,14 +25,14 @@ def literal(E, H, R, y):
         return to_float64(literal_analysis(system, Ensemble.of(matrix(E)), matrix(y[:, None])).members)
 
 
-@pytest.mark.parametrize("size", [(1, 1, 2), (3, 2, 6), (6, 3, 4), (7, 6, 4), (5, 4, 4)])
+@pytest.mark.parametrize("size", [(1, 1, 2), (3, 2, 6), (6, 3, 4), (7, 6, 4), (5, 4, 4), (2, 14, 15)])
 @pytest.mark.parametrize("noise", [1e6, 1, 1e-3, 1e-8, 1e-16])
 def test_etkf_is_the_literal_analysis_at_any_noise(size, noise):
     E, H, R, y = problem(*size)
     assert abs(etkf(E, H, noise * R, y) - literal(E, H, noise * R, y)).max() < 1e-12
 
 
-@pytest.mark.parametrize("size", [(4, 3, 6), (7, 6, 4)])
+@pytest.mark.parametrize("size", [(4, 3, 6), (7, 6, 4), (2, 14, 15)])
 @pytest.mark.parametrize("precise", range(3))
 def test_one_precise_observation_does_not_spoil_the_others(size, precise):
     E, H, _, y = problem(*size)

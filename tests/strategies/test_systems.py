@@ -214,3 +214,9 @@ def test_failures_shrink_to_small_integers():
 def test_bad_arguments_are_named(strategy):
     with pytest.raises(InvalidArgument):
         find(strategy, lambda _: True)
+
+
+@given(covariances(100, rank=90), ensembles(200, N=50))
+@settings(max_examples=5)
+def test_large_draws_pass_the_health_checks(P, E):
+    assert P.shape == (100, 100) and (P == P.T).all() and E.shape == (200, 50)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from riccati_strategies import Draw, family
-from riccati_verify.arithmetic import Matrix, Scalar, eye, matrix, norm, number, zeta
+from riccati_verify.arithmetic import Matrix, Scalar, eye, matrix, norm, number, stack, zeta
 from riccati_verify.claims.localized.block_cases import (
     DOUBLING,
     Sizes,
@@ -65,15 +65,12 @@ def submultiplicative(M1: Matrix, M2: Matrix, rows: Sizes, inner: Sizes, columns
     attained=[scalar_blocks([[1, 1, 1]] * 3)],
     stacked=True,
 )
-def dominates(M1: Matrix, rows: Sizes, inner: Sizes) -> AtMost:
-    """The operator norm is at most the loc norm."""
+def dominates(M1: Matrix, rows: Sizes, inner: Sizes) -> Iterator[AtMost | Equal]:
+    """The operator norm is at most the loc norm, which is that of the transpose too."""
     j, k = partition(rows), partition(inner)
-    return AtMost(
-        norm(M1),
-        loc_norm(M1, j, k),
-        trivial=len(rows) == 1,
-        unlike={"row sums only": lambda: block_norms(M1, j, k).sum(axis=-1).max(axis=-1)},
-    )
+    loc, wrong = loc_norm(M1, j, k), {"row sums only": lambda: block_norms(M1, j, k).sum(axis=-1).max(axis=-1)}
+    yield AtMost(norm(M1), loc, trivial=len(rows) == 1, unlike=wrong)
+    yield Equal(loc_norm(stack([M1.T]), k, j)[0], loc, label="transposed, as in a sequence over time")
 
 
 @claim(
