@@ -90,4 +90,4 @@ class HypothesisDraw(TapeDraw):
 
 
 _SHAPE_BYTES, _ENTRY_BYTES = st.binary(min_size=48, max_size=48), st.binary(min_size=96, max_size=96)
-_MOST_DRAWN = 2048
+_MOST_DRAWN = 768
