@@ -62,6 +62,7 @@ class _Shard:
         self.tally = Tally(claim, STRESS)
         self.count, self.largest_stack = 1, _LARGEST_STACK
         self.tightest: tuple[float, Tape] | None = None
+        self.climbed = 0  # cases; the stacks of a climb start small, since each artefact is costly
         self.unconfirmed = False
         self.deadline = 0.0
 
@@ -70,7 +71,7 @@ class _Shard:
         while not self.tally.findings:
             start = time.monotonic()
             if self.tightest and start > self.deadline - _CLIMBING_SHARE * seconds:
-                count = self._examine(self._relatives(self.tightest[1], self.rng.choice([2, 4, 8])))
+                count = self._climb(self.tightest[1])
             else:
                 count = self._examine(self._relatives(sizes, np.inf))
             if (now := time.monotonic()) > self.deadline:
@@ -82,6 +83,15 @@ class _Shard:
             case = build(self.claim, self.tightest[1])[0]
             if dimension(case) <= self.tally.small:
                 self.tally.cross_check(Trial(self.claim, case))
+
+    def _climb(self, tape: Tape) -> int:
+        """Rounding artefacts among its relatives show that a case is tight only by rounding. It is then given up."""
+        self.count, artefacts = min(self.count, self.climbed + 1), self.tally.artefacts
+        count = self._examine(self._relatives(tape, self.rng.choice([2, 4, 8])))
+        self.climbed += count
+        if self.tally.artefacts > artefacts:
+            self.tightest, self.climbed = None, 0
+        return count
 
     def _relatives(self, tape: Tape, changes: float) -> Tape:
         """A stack of cases of one shape, each with about so many of the tape's entries drawn again."""

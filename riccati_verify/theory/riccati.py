@@ -1,9 +1,9 @@
 """The maps (8)-(10) and (63), their iterates, and the objects of Proposition 18."""
 
 from collections.abc import Iterator
-from itertools import accumulate, islice
+from itertools import islice
 
-from riccati_verify.arithmetic import Matrix, Scalar, norm, ordered_product, solve, trace, zeros
+from riccati_verify.arithmetic import Matrix, Scalar, norm, solve, trace, zeros
 from riccati_verify.theory.system import System
 
 
@@ -17,24 +17,27 @@ def gain(system: System, P: Matrix) -> Matrix:
     return solve(innovation_covariance(system, P), system.H @ P).T
 
 
-def analysis(system: System, P: Matrix) -> Matrix:
+# The next four maps take K(P) from a caller who has it already.
+
+
+def analysis(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:
     """Ψ(P) = P - K(P) H P, (9)."""
-    return (P - gain(system, P) @ (system.H @ P)).symmetrized()
+    return (P - (K or gain(system, P)) @ (system.H @ P)).symmetrized()
 
 
-def riccati(system: System, P: Matrix) -> Matrix:
+def riccati(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:
     """Φ(P) = A Ψ(P) A', (10)."""
-    return system.A @ analysis(system, P) @ system.A.T
+    return system.A @ analysis(system, P, K) @ system.A.T
 
 
-def analysis_factor(system: System, P: Matrix) -> Matrix:
+def analysis_factor(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:
     """I - K(P) H, which carries a forecast error through the analysis."""
-    return system.identity - gain(system, P) @ system.H
+    return system.identity - (K or gain(system, P)) @ system.H
 
 
-def closed_loop(system: System, P: Matrix) -> Matrix:
+def closed_loop(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:
     """B(P) = A (I - K(P) H), (63)."""
-    return system.A @ analysis_factor(system, P)
+    return system.A @ analysis_factor(system, P, K)
 
 
 def flow(system: System, P: Matrix) -> Iterator[Matrix]:
@@ -54,21 +57,28 @@ def iterate(system: System, P: Matrix, t: int) -> Matrix:
     return next(islice(flow(system, P), t, None))
 
 
-def closed_loops(system: System, P: Matrix, t: int) -> Iterator[Matrix]:
-    """The t factors B(P), B(Φ(P)), ..., B(Φ^(t-1)(P))."""
-    for _ in range(t):
-        yield (B := closed_loop(system, P))
-        P = (B @ P @ system.A.T).symmetrized()  # Φ(P), without solving for the gain again
+def propagation(system: System, P: Matrix) -> Iterator[tuple[Matrix, Matrix]]:
+    """Φ^t(P) with B_t(P) = B(Φ^(t-1)(P)) ... B(P) of (70), for t = 0, 1, ... without end."""
+    product = system.identity
+    while True:
+        yield P, product
+        K = gain(system, P)
+        P, product = riccati(system, P, K), closed_loop(system, P, K) @ product
+
+
+def propagate(system: System, P: Matrix, t: int) -> tuple[Matrix, Matrix]:
+    """Φ^t(P) and B_t(P)."""
+    return next(islice(propagation(system, P), t, None))
 
 
 def propagator(system: System, P: Matrix, t: int) -> Matrix:
-    """B_t(P) = B(Φ^(t-1)(P)) ... B(P), (70)."""
-    return ordered_product(closed_loops(system, P, t), system.d)
+    """B_t(P)."""
+    return propagate(system, P, t)[1]
 
 
 def propagators(system: System, P: Matrix, t: int) -> list[Matrix]:
     """B_0(P), ..., B_t(P)."""
-    return list(accumulate(closed_loops(system, P, t), lambda past, B: B @ past, initial=system.identity))
+    return [product for _, product in islice(propagation(system, P), t + 1)]
 
 
 def gramians(system: System) -> Iterator[Matrix]:

@@ -35,8 +35,8 @@ def test_the_audit_ignores_the_users_folder_and_pytest_configuration(terminal):
     [
         (
             "riccati.py",
-            "system.A @ analysis_factor(system, P)",
-            "system.A @ analysis_factor(system, P).T",
+            "system.A @ analysis_factor(system, P, K)",
+            "system.A @ analysis_factor(system, P, K).T",
             "prop18.closed-loop",
         ),
         (

@@ -18,6 +18,7 @@ from riccati_verify.theory.riccati import (
     innovation_covariance,
     innovation_information,
     iterate,
+    propagate,
     propagator,
     propagators,
     riccati,
@@ -132,8 +133,8 @@ def derivative(system: System, P: Matrix, Q: Matrix, t: int) -> Iterator[Equal]:
 )
 def norm_of_difference(system: System, P: Matrix, Q: Matrix, t: int) -> AtMost:
     """|Φ^t(P) - Φ^t(Q)| ≤ |B_t(P)| |P - Q| |B_t(Q)|."""
-    P_t, Q_t = iterate(system, P, t), iterate(system, Q, t)
-    b_P, b_Q = norm(propagator(system, P, t)), norm(propagator(system, Q, t))
+    (P_t, B_P), (Q_t, B_Q) = propagate(system, P, t), propagate(system, Q, t)
+    b_P, b_Q = norm(B_P), norm(B_Q)
     return AtMost(
         norm(P_t - Q_t),
         b_P * norm(P - Q) * b_Q,
