@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from numbers import Integral
 from typing import Any, ClassVar, Literal, NoReturn, Self, TypeAlias
 
 from numpy.typing import ArrayLike, NDArray
@@ -22,6 +23,10 @@ class Irrational(TypeError):
             "norms, roots and logarithms have no exact value: "
             'declare the claim with kind="bound", or with arithmetics=HIGH_PRECISION'
         )
+
+
+class OutOfDomain(ArithmeticError):
+    """A function of symmetric or of semidefinite matrices was given another, beyond rounding."""
 
 
 class Matrix(ABC):
@@ -101,6 +106,12 @@ class Matrix(ABC):
     def __getitem__(self, index: tuple[slice, slice]) -> "Matrix":
         return current().assemble(self._part(index))
 
+    def __bool__(self, *_: object) -> NoReturn:
+        raise TypeError("a matrix has no truth value, `==` or order: use Equal, Loewner, norm(M) or rank(M)")
+
+    __eq__ = __lt__ = __le__ = __bool__
+    __hash__ = object.__hash__
+
     def __array__(self, *_: object, **__: object) -> NoReturn:
         raise TypeError(
             "NumPy has only 53 bits: take inv, solve, norm, trace and the like from riccati_verify.arithmetic"
@@ -120,6 +131,8 @@ class Matrix(ABC):
         return other.data
 
     def __pow__(self, exponent: int) -> "Matrix":
+        if not isinstance(exponent, Integral):
+            raise TypeError(f"`**` takes a whole number, not {exponent}: for a root write square_root(M)")
         if exponent < 0:
             return self.solve(self**0) ** -exponent
         if exponent < 2:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from riccati_verify.arithmetic.interface import Array, Matrix, Scalar, current
+from riccati_verify.arithmetic.interface import Array, Matrix, OutOfDomain, Scalar, current
 from riccati_verify.arithmetic.scalars import number, positive_part, sqrt
 
 
@@ -117,31 +117,48 @@ def norm(M: Matrix) -> Scalar:
         return number(0) + M.entries.sum(axis=(-2, -1))
     if M.shape == (1, 1):
         return abs(entry(M))
-    return sqrt(largest_eigenvalue(M @ M.T if M.shape[0] < M.shape[1] else M.T @ M))
+    return sqrt((M @ M.T if M.shape[0] < M.shape[1] else M.T @ M).eigenvalues()[..., -1][()])
 
 
 def largest_eigenvalue(M: Matrix) -> Scalar:
     """Of a symmetric matrix."""
-    return M.eigenvalues()[..., -1][()]
+    return _symmetric(M).eigenvalues()[..., -1][()]
 
 
 def smallest_eigenvalue(M: Matrix) -> Scalar:
     """Of a symmetric matrix."""
-    return M.eigenvalues()[..., 0][()]
+    return _symmetric(M).eigenvalues()[..., 0][()]
 
 
 def spectral_function(function: Callable[[Array], Array], M: Matrix) -> Matrix:
     """f(M) for a symmetric M."""
     if 0 in M.shape:
         return M
-    values, V = M.eigh()
+    values, V = _symmetric(M).eigh()
     return V @ diagonal(function(values)) @ V.T
 
 
 def square_root(M: Matrix) -> Matrix:
     """The principal root of a positive semidefinite matrix."""
-    return spectral_function(lambda values: sqrt(positive_part(values)), M)
+
+    def root(values: Array) -> Array:
+        if np.any(values[..., 0] < -_rounding(M)):
+            raise OutOfDomain("square_root takes a positive semidefinite matrix, and this has a negative eigenvalue")
+        return np.asarray(sqrt(positive_part(values)))
+
+    return spectral_function(root, M)
 
 
 def inverse_square_root(M: Matrix) -> Matrix:
     return spectral_function(lambda values: 1 / sqrt(values), M)
+
+
+def _symmetric(M: Matrix) -> Matrix:
+    if not current().exact and np.any(abs((M - M.T).entries).max(axis=(-2, -1), initial=0) > _rounding(M)):
+        raise OutOfDomain("eigenvalues and roots take a symmetric matrix, and this is not; see M.moduli()")
+    return M
+
+
+def _rounding(M: Matrix) -> Scalar:
+    """Two thirds of the digits, on a scale of at least 1, since M may be nothing but rounding."""
+    return abs(M.entries).max(axis=(-2, -1), initial=1) * number(2) ** -(current().bits // 3)

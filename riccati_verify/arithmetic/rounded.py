@@ -49,9 +49,12 @@ class ArrayMatrix(Matrix):
         return type(self)(self._part(index))
 
     def rank(self) -> int:
-        """Counts the singular values that keep the leading half of the working precision."""
+        """Counts the singular values in the leading half of the working precision.
+
+        The scale is at least 1, so that a matrix of rounding errors has rank zero.
+        """
         values = self.svd()[1] if min(self.shape) else np.zeros(1)
-        return int(np.sum(values > values.max() / 2 ** (current().bits // 2)))
+        return int(np.sum(values > values.max(initial=1) / 2 ** (current().bits // 2), axis=-1))
 
     def _conforming(self, other: Matrix) -> Any:
         # NumPy would broadcast a column across a matrix and hide a wrong formula.

@@ -1,28 +1,30 @@
 """Finding claims: the paper's, those in a user's file, and those that a pattern names."""
 
+import dis
 import pkgutil
 import runpy
 import sys
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import CodeType
 
 from riccati_verify import claims
 from riccati_verify.claims.contents import place
 from riccati_verify.errors import InputError
-from riccati_verify.evidence import Claim, Declaration
-from riccati_verify.evidence.declaration import declared_in
+from riccati_verify.evidence import Claim, Declaration, Restatement
+from riccati_verify.evidence.declaration import Heading
 
 
 @cache
 def paper_claims() -> dict[str, Declaration]:
     """By id, in the paper's order."""
     modules = (import_module(found.name) for found in pkgutil.walk_packages(claims.__path__, f"{claims.__name__}."))
-    declared = _by_id(found for module in modules for found in declared_in(vars(module)))
+    declared = _by_id(value for module in modules for value in vars(module).values())
     return dict(sorted(declared.items(), key=lambda item: place(item[0])[0]))
 
 
@@ -36,20 +38,45 @@ def user_claims(path: Path) -> dict[str, Declaration]:
     except (Exception, SystemExit) as error:
         lines = [f", line {f.lineno}" for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         raise InputError(f"{path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error
-    declared = _by_id(declared_in(namespace))
+    declared = _by_id(namespace.values())
     if not declared:
         raise InputError(f"{path} declares no claim: decorate a function with @riccati_verify.claim(...)")
     if taken := [id for id in declared if id in paper_claims()]:
         raise InputError(f"{path}: the id {taken[0]} belongs to a claim of the paper")
+    for claim in declared.values():
+        if isinstance(claim, Claim):
+            _refuse_late_binding(claim)
     return declared
 
 
-def _by_id(values: Iterable[Declaration]) -> dict[str, Declaration]:
+def _by_id(values: Iterable[object]) -> dict[str, Declaration]:
     declared: dict[str, Declaration] = {}
+    headings = []
     for value in values:
-        if declared.setdefault(value.id, value) is not value:
+        if isinstance(value, Heading):
+            headings.append(value.id)
+        elif isinstance(value, Claim | Restatement) and declared.setdefault(value.id, value) is not value:
             raise InputError(f"two claims have the id {value.id}")
-    return declared
+    if idle := [id for id in headings if id not in declared]:
+        raise InputError(f"claim({idle[0]!r}, ...) is applied to no function: write @ before it")
+    return {id: declared[id] for id in [*headings, *declared]}
+
+
+def _refuse_late_binding(claim: Claim) -> None:
+    """A function reads its global variables when it runs, so every claim of a loop would check the last value."""
+    code, now = (getattr(claim.check, name, None) for name in ("__code__", "__globals__"))
+    for name in _globals_read(code):
+        if now and name in claim.scope and now.get(name) is not claim.scope[name]:
+            raise InputError(
+                f"{claim.id} reads {name}, which changes later in the file: add the parameter {name}={name}"
+            )
+
+
+def _globals_read(code: object) -> Iterator[str]:
+    if isinstance(code, CodeType):
+        yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+        for inner in code.co_consts:
+            yield from _globals_read(inner)
 
 
 class Catalogue:

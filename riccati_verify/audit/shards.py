@@ -56,14 +56,13 @@ class ShardItem(pytest.Item):
         campaign, options = self.worker.orders.campaign, self.config.option
         seed = derive_seed(campaign.seed, self.claim.id, self.round)
         seconds = min(self.seconds, self.worker.deadline - time.monotonic())
+        ours = self.claim.id not in self.worker.catalogue.users
         if self.round == 0:
-            record = audit_claim(
-                self.claim, PROFILES["quick"], seed, needs_variant=self.claim.id not in self.worker.catalogue.users
-            )
+            record = audit_claim(self.claim, PROFILES["quick"], seed, needs_variant=ours)
         elif seconds > 0 or self.round == 1:
             # Every claim is searched once, however short the campaign.
             sizes = Tape(dimension=campaign.dimension, horizon=campaign.horizon)
-            record = stress_claim(self.claim, seed, max(seconds, 0), sizes)
+            record = stress_claim(self.claim, seed, max(seconds, 0), sizes, ours=ours)
         else:
             pytest.skip("the campaign's time is up")
         self.user_properties.append(("record", msgspec.json.encode(Shard(round=self.round, record=record)).decode()))

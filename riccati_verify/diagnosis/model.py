@@ -157,7 +157,7 @@ class Reader:
     def _semidefinite(self, role: str, C: Array) -> Array:
         """A singular covariance in float32 is indefinite by its rounding. That part is removed; zeros stay."""
         Z = factor(role, C, self.roundings[role])
-        if self.roundings[role] and np.linalg.eigvalsh(C + C.T)[0] < 0:
+        if self.roundings[role] and C.diagonal().min() >= 0 and np.linalg.eigvalsh(C + C.T)[0] < 0:
             C = Z @ Z.T * (C != 0)
         return np.asarray((C + C.T) / 2)
 

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from riccati_strategies import Case, Family
 from riccati_verify.arithmetic import ArithmeticName
@@ -51,20 +51,22 @@ class Claim:
     stacked: bool
     constant: Literal["paper", "ours"] | None
     correction: Correction | None
+    scope: Mapping[str, Any]  # the function's global variables when it was declared
 
     def __post_init__(self) -> None:
-        _enrol(self)
+        enrol(self)
 
     @cached_property
-    def parameters(self) -> tuple[str, ...]:
-        return tuple(inspect.signature(self.check).parameters)
+    def parameters(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(self.check).parameters
 
     def case(self, source: Case | Inputs) -> Case:
         """The part of a case that the check reads."""
         case = source if isinstance(source, Case) else Case(source, frozenset({"pinned"}))
-        if missing := [name for name in self.parameters if name not in case.values]:
+        names = [name for name, p in self.parameters.items() if name in case.values or p.default is p.empty]
+        if missing := [name for name in names if name not in case.values]:
             raise InputError(f"{self.id} takes {missing[0]!r}, but the case has {', '.join(case.values)}")
-        return Case({name: case[name] for name in self.parameters}, case.regimes)
+        return Case({name: case[name] for name in names}, case.regimes)
 
 
 @dataclass(frozen=True)
@@ -77,25 +79,24 @@ class Restatement:
     equations: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        _enrol(self)
+        enrol(self)
 
 
 Declaration: TypeAlias = Claim | Restatement
-_ENROLLED = "__claims__"
 
 
-def _enrol(declared: Declaration) -> None:
-    """Note it in the file that is being run, so that a reused function name or a loop loses no claim."""
+class Heading(NamedTuple):
+    """A call of `claim`, which has yet to be applied to a function."""
+
+    id: str
+
+
+def enrol(declared: Declaration | Heading) -> None:
+    """Give it a name of its own in the file that is being run, so that a reused name or a loop loses no claim."""
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if frame.f_code.co_name == "<module>":
-            frame.f_globals.setdefault(_ENROLLED, []).append(declared)
+            frame.f_globals[f"claim {id(declared)}"] = declared
             return
-
-
-def declared_in(namespace: Mapping[str, Any]) -> list[Declaration]:
-    """What a file declared while it ran, and what it imported by name."""
-    imported = [value for value in namespace.values() if isinstance(value, Claim | Restatement)]
-    return [*namespace.get(_ENROLLED, []), *imported]
 
 
 def claim(
@@ -129,12 +130,13 @@ def claim(
     chosen = arithmetics or {"identity": EXACT, "necessity": RATIONAL}.get(kind, ROUNDED)
     if chosen not in (EXACT, RATIONAL, HIGH_PRECISION, ROUNDED) or (kind, chosen) == ("identity", ROUNDED):
         raise InputError(f"{id}: arithmetics must be EXACT, RATIONAL, HIGH_PRECISION or, for a bound, ROUNDED")
+    enrol(Heading(id))
 
     def declare(check: Check) -> Claim:
         statement = " ".join((check.__doc__ or id).split())
-        numbers = tuple(map(int, equations))
+        numbers, scope = tuple(map(int, equations)), dict(getattr(check, "__globals__", {}))
         return Claim(
-            id, statement, numbers, kind, check, cases, pinned, attained, chosen, stacked, constant, correction
+            id, statement, numbers, kind, check, cases, pinned, attained, chosen, stacked, constant, correction, scope
         )
 
     return declare

@@ -1,7 +1,7 @@
 """What a claim returns: the sides of a relation. Claims only measure; `judge` decides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple
@@ -106,6 +106,8 @@ class Equal(Evidence):
 
 def _equalities(label: str, left: Any, right: Any, terms: Any) -> Iterator[Sides]:
     if isinstance(left, list | tuple):
+        if not isinstance(right, Iterable):
+            raise TypeError("Equal cannot compare a list with one value: repeat it, as in [0] * t")
         for index, pair in enumerate(zip(left, right, strict=True)):
             yield from _equalities(f"{label}[{index}]", *pair, terms)
     elif isinstance(left, Matrix) != isinstance(right, Matrix):
@@ -151,6 +153,8 @@ class AtMost(Evidence):
         return replace(self, bound=right)
 
     def sides(self) -> Iterator[Sides]:
+        if len(lengths := {len(side) for side in (self.actual, self.bound) if isinstance(side, list | tuple)}) > 1:
+            raise ValueError(f"AtMost cannot pair lists of lengths {min(lengths)} and {max(lengths)}")
         actual, bound, terms = points(self.actual), points(self.bound), magnitude(self.terms)
         yield Sides(self.label, "≤", actual, bound, terms, self.trivial, self.ranked)
 

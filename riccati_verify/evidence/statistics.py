@@ -13,6 +13,7 @@ from riccati_verify.evidence.relations import Evidence, Sides, Unresolved, point
 
 # The false-alarm probability of one test. A million of them stay below the audit's 1e-6.
 LEVEL = 1e-12
+_NOISE = 2.0**-30  # a smaller change of slope may be rounding
 
 
 def critical_count(trials: int, probability: float, level: float = LEVEL) -> int:
@@ -34,6 +35,8 @@ class Rarely(Evidence):
         return replace(self, happened=right)
 
     def sides(self) -> Iterator[Sides]:
+        if not np.ndim(self.happened):
+            raise TypeError("Rarely takes an array or a list, with one Boolean for each trial")
         trials = np.size(self.happened)
         critical = critical_count(trials, min(float(self.probability), 1))
         if critical >= trials:
@@ -66,6 +69,8 @@ class Rate(Evidence):
         return replace(self, expected=right, unlike={})
 
     def sides(self) -> Iterator[Sides]:
+        if len(self.x) != len(self.y):
+            raise ValueError(f"a slope needs one y for each x, not {len(self.y)} for {len(self.x)}")
         low, high = self.interval()
         rivals = [*self.unlike.values(), self.expected - 0.5, self.expected + 0.5]
         if low <= self.expected <= high and any(low <= rival <= high for rival in rivals if not callable(rival)):
@@ -86,7 +91,11 @@ class Slope(Rate):
         if any(value <= 0 for value in self.y):
             raise Unresolved("a quantity that vanishes has no slope")
         slopes = np.diff(log(points(list(self.y)))) / np.diff(log(points(list(self.x))))
-        drift = slopes.max() - slopes.min()
+        drift, miss, (before, last) = np.ptp(slopes), self.expected - slopes[-1], np.diff(slopes)[-2:]
+        # Steps that shrink slowly may still add up to the rest of the way, so they convict nothing.
+        heading_there = last * miss > 0 and abs(last) > _NOISE
+        if abs(miss) > drift and heading_there and abs(miss) * (abs(before) - abs(last)) < 2 * last**2:
+            raise Unresolved("the slopes still move towards the expected one: use a longer or a coarser grid")
         return slopes[-1] - drift, slopes[-1] + drift
 
     def curve(self) -> list[float]:

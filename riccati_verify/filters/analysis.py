@@ -98,7 +98,7 @@ def _equal_blocks(H_blocks: Any, R_blocks: Any) -> list[tuple[Array, Array, Arra
                 H = real(f"H_blocks[{j}]", H, ("d_y", "d"))
             if type(R) is not np.ndarray or R.shape not in (H.shape[:1], H.shape[:1] * 2):
                 R = real(f"R_blocks[{j}]", R, H.shape[:1] * 2, H.shape[:1])
-            alike[H.shape, R.shape].append((j, H, R))
+            alike[H.shape, R.shape, R.dtype].append((j, H, R))
         stacks = [tuple(map(np.array, zip(*group, strict=True))) for group in alike.values()]  # type: ignore[misc]
     return [(places, real("H_blocks", H, ("J", "d_y", "d")), R) for places, H, R in stacks]
 

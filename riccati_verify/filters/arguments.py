@@ -18,7 +18,7 @@ _is_sparse: Callable[[object], bool] = issparse
 
 # Rounding leaves a computed covariance asymmetric or indefinite by less than these.
 _IN_CORRELATIONS, _IN_LARGEST_ENTRIES = 1e-8, 1e-13
-_SHORT_ROUNDINGS = 8
+_SHORT_ROUNDINGS, _COARSEST = 8, 0.01  # in correlations, for a type shorter than float64
 
 
 def in_float64(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -97,14 +97,15 @@ def _symmetric(name: str, C: Array, rounding: float, slack: float = 0) -> Array:
 
 def factor(name: str, C: Array, rounding: float = 0) -> Array:
     """A square Z with Z Z' = C, for a positive semidefinite C; each row is accurate in its own units."""
-    slack = max(_IN_LARGEST_ENTRIES, rounding) * len(C) * abs(C).max(initial=0)
+    slack = _IN_LARGEST_ENTRIES * len(C) * abs(C).max(initial=0)
     C = _symmetric(name, C, rounding, slack)
     with suppress(np.linalg.LinAlgError):
         return np.asarray(np.linalg.cholesky(C))
     deviations = np.sqrt(abs(C.diagonal()))[:, None]
     units = np.where(deviations > 0, deviations, 1)
     values, V = np.linalg.eigh(C / units / units.T)
-    if values.min(initial=0) < -max(_IN_CORRELATIONS, rounding * len(C)) or C[deviations[:, 0] == 0].any():
+    least = -max(_IN_CORRELATIONS, min(rounding * np.sqrt(len(C)), _COARSEST))
+    if values.min(initial=0) < least or C[deviations[:, 0] == 0].any():
         # A variance may be nothing but rounding, and then its correlations mean nothing.
         deviations, (values, V) = np.ones_like(units), np.linalg.eigh(C)
         if values[0] < -slack:

@@ -29,6 +29,8 @@ def lift(value: Any) -> Any:
             return SplitSystem(A, H, R, T, T_inv, value.r_u)
         case strategies.BlockModel():
             return BlockModel.of(*map(lift, (value.blocks, value.coupling, value.alpha, value.epsilon)))
+        case list() if np.ndim(value) < 2:
+            raise TypeError(f"the input {value} is no matrix: write a vector as [[1], [2]], and a sequence as (1, 2)")
         case _ if is_matrix(value):
             return current().matrix(value)
         case np.ndarray():

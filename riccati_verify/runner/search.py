@@ -1,5 +1,6 @@
 """The audit of one claim: pinned cases, a Hypothesis search, false variants, the mpmath cross-check."""
 
+import re
 import time
 import traceback
 from collections.abc import Iterator
@@ -26,6 +27,10 @@ from riccati_verify.runner.trial import Trial, search_arithmetic
 _ROUNDS = 8  # of `profile.cases` examples each, to make up for repeated, skipped and unresolved ones
 _LEAST_ROUND = 50
 _SHRINKING_SECONDS = 10
+_ADVICE = {  # for errors that come from FLINT
+    "unsupported operand.*flint": "in exact arithmetic write number(0.5) or number(1) / 3",
+    "nmods cannot be ordered": "declare arithmetics=RATIONAL",
+}
 
 
 def derive_seed(*parts: object) -> int:
@@ -60,7 +65,8 @@ def noting_crashes(problems: list[str]) -> Iterator[None]:
         frames = traceback.extract_tb(error.__traceback__)
         own = [after for before, after in pairwise(frames) if before.name == gather.__name__]
         place = f" (in {own[-1].name}, line {own[-1].lineno})" if own else ""
-        problems.append(f"{type(error).__name__}: {error}{place}")
+        advice = "".join(f"; {remedy}" for symptom, remedy in _ADVICE.items() if re.search(symptom, str(error)))
+        problems.append(f"{type(error).__name__}: {error}{place}{advice}")
 
 
 def run_pinned(tally: Tally) -> str:

@@ -13,7 +13,7 @@ from flint import fmpz
 from riccati_strategies import Case, Tape
 from riccati_verify.arithmetic import Arithmetic, Array, Float64, Modular, Rational
 from riccati_verify.evidence import Claim, Skipped, Unresolved
-from riccati_verify.evidence.judge import Verdict, judge_in_float64
+from riccati_verify.evidence.judge import Reading, Verdict, judge_in_float64
 from riccati_verify.evidence.records import ClaimRecord
 from riccati_verify.runner.inputs import dimension, fingerprint
 from riccati_verify.runner.profiles import STRESS
@@ -31,10 +31,10 @@ _REDUCING_SECONDS = 3
 _PATIENCE_SECONDS = 30  # past its time, a shard abandons the case that it is working on
 
 
-def stress_claim(claim: Claim, seed: int, seconds: float, sizes: Tape) -> ClaimRecord:
+def stress_claim(claim: Claim, seed: int, seconds: float, sizes: Tape, *, ours: bool = False) -> ClaimRecord:
     """`sizes` is an empty tape, which may fix the dimension and the horizon."""
     start, problems = time.process_time(), list[str]()
-    search = _Shard(claim, np.random.default_rng(seed))
+    search = _Shard(claim, np.random.default_rng(seed), ours)
     with noting_crashes(problems), suppress(_OutOfTime), _time_limit(seconds + _PATIENCE_SECONDS):
         search.run(sizes, seconds)
     record = search.tally.record()
@@ -56,8 +56,8 @@ def _fastest_arithmetic(claim: Claim, rng: np.random.Generator) -> Arithmetic:
 
 
 class _Shard:
-    def __init__(self, claim: Claim, rng: np.random.Generator) -> None:
-        self.claim, self.rng = claim, rng
+    def __init__(self, claim: Claim, rng: np.random.Generator, ours: bool) -> None:
+        self.claim, self.rng, self.ours, self.stacked = claim, rng, ours, claim.stacked
         self.arithmetic = _fastest_arithmetic(claim, rng)
         self.tally = Tally(claim, STRESS)
         self.count, self.largest_stack = 1, _LARGEST_STACK
@@ -138,14 +138,30 @@ class _Shard:
 
     def _screen(self, stack: Case, count: int | None) -> tuple[Array, Array]:
         """A verdict and a ratio for each case."""
-        if count and self.claim.stacked and self.arithmetic.name == "float64":
+        if count and self.stacked and self.arithmetic.name == "float64":
             # One singular matrix stops the whole stack; its cases are then judged one by one.
             with suppress(*BREAKDOWNS, Skipped, Unresolved), np.errstate(all="ignore"):
-                marks = judge_in_float64(Trial(self.claim, stack).read(Float64(count)))
-                return marks.case_verdicts, marks.case_ratios
+                if reading := self._read_stack(stack, count):
+                    marks = judge_in_float64(reading)
+                    return marks.case_verdicts, marks.case_ratios
         cases = [stack] if count is None else map(stack.member, range(count))
         judgements = [Trial(self.claim, case).judge(self.arithmetic)[:2] for case in cases]
         return np.array([v for v, _ in judgements]), np.array([-1 if r is None else r for _, r in judgements])
+
+    def _read_stack(self, stack: Case, count: int) -> Reading | None:
+        """A user's claim may mix the cases of a stack, as `np.max` does. So one case is also run alone, and if the
+        two differ, stacks are given up. Ours may differ rightly: a stack shares one horizon for its tail bounds."""
+        if self.ours:
+            return Trial(self.claim, stack).read(Float64(count))
+        index = int(self.rng.integers(count))
+        alone = Trial(self.claim, stack.member(index)).read(Float64())
+        with suppress(TypeError, ValueError, IndexError):
+            together = Trial(self.claim, stack).read(Float64(count))
+            gaps = abs(together.left[:, index] - alone.left) + abs(together.right[:, index] - alone.right)
+            if len(together.left) == len(alone.left) and not (gaps > alone.size / 2**30).any():
+                return together
+        self.stacked = False
+        return None
 
     def _confirm(self, tape: Tape) -> None:
         """Settle a doubtful case, and reduce it if it is a violation."""

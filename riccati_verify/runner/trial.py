@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from riccati_strategies import Case
-from riccati_verify.arithmetic import Arithmetic, ArithmeticName, Float64, Modular, Mpmath, Rational, using
+from riccati_verify.arithmetic import Arithmetic, ArithmeticName, Float64, Modular, Mpmath, OutOfDomain, Rational, using
 from riccati_verify.evidence import Claim, Evidence, Skipped, Unresolved
 from riccati_verify.evidence.judge import Judgement, Reading, Verdict, judge_exactly, judge_in_float64, judge_in_mpmath
 from riccati_verify.evidence.relations import gather
@@ -87,6 +87,6 @@ class Trial:
         for doubling in range(_DOUBLINGS + 1):
             try:
                 yield self.read(Mpmath(bits << doubling), variant)
-            except ZeroDivisionError:
+            except (ZeroDivisionError, OutOfDomain):
                 if doubling == _DOUBLINGS:
                     raise

@@ -12,11 +12,9 @@ from riccati_verify.arithmetic import (
     Scalar,
     block_diagonal,
     current,
-    eye,
     maximum,
     norm,
     number,
-    rank,
     zeta,
 )
 
@@ -36,11 +34,6 @@ def diagonal_blocks(M: Matrix, rows: Partition, columns: Partition | None = None
 def bdiag(M: Matrix, rows: Partition) -> Matrix:
     """M with its off-diagonal blocks set to zero, as in (199)."""
     return block_diagonal(diagonal_blocks(M, rows))
-
-
-def rank_beside_one(M: Matrix) -> int:
-    """The rank of M, judged on a scale of at least 1, so that a matrix of rounding errors has rank zero."""
-    return rank(block_diagonal([eye(1), M])) - 1
 
 
 def block_norms(M: Matrix, rows: Partition, columns: Partition | None = None) -> Array:

@@ -22,7 +22,8 @@ def gain(system: System, P: Matrix) -> Matrix:
 
 def analysis(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:
     """Ψ(P) = P - K(P) H P, (9)."""
-    return (P - (K or gain(system, P)) @ (system.H @ P)).symmetrized()
+    K = gain(system, P) if K is None else K
+    return (P - K @ (system.H @ P)).symmetrized()
 
 
 def riccati(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:
@@ -32,7 +33,8 @@ def riccati(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:
 
 def analysis_factor(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:
     """I - K(P) H, which carries a forecast error through the analysis."""
-    return system.identity - (K or gain(system, P)) @ system.H
+    K = gain(system, P) if K is None else K
+    return system.identity - K @ system.H
 
 
 def closed_loop(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:

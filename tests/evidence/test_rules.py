@@ -7,7 +7,20 @@ import pytest
 from scipy.stats import binom
 
 from riccati_strategies import family, trajectories, trajectory_pairs
-from riccati_verify.arithmetic import Float64, Mpmath, exp, log, matrix, norm, number, sqrt
+from riccati_verify.arithmetic import (
+    Float64,
+    Mpmath,
+    exp,
+    largest_eigenvalue,
+    log,
+    matrix,
+    norm,
+    number,
+    rank,
+    sqrt,
+    square_root,
+    trace,
+)
 from riccati_verify.audit.catalogue import paper_claims
 from riccati_verify.errors import InputError
 from riccati_verify.evidence import (
@@ -96,6 +109,11 @@ def test_cancellation_to_zero_is_not_trusted_when_no_terms_are_given():
         (lambda x: exit(0), "error"),
         (lambda y: AtMost(y, 1), "error"),
         (lambda x: Equal([x], [x, x]), "error"),
+        (lambda x: [AtMost([x], []), AtMost(0, x + 1)], "error"),
+        (lambda x: AtMost(norm(square_root(matrix([[-1, 0], [0, 0]]) * x)), 1), "error"),
+        (lambda x: AtMost(largest_eigenvalue(matrix([[1, 4], [1 / 2, 1]])), 2 + x / 100), "error"),
+        (lambda x: Rarely((False for _ in range(9)), 1e-13), "error"),
+        (lambda x: SampledSlope([1, 1e3, 1e6], [np.arange(1, 99), np.arange(1, 99)], 0), "error"),
         (lambda x: Equal(matrix([[1, 1]]), matrix([[1], [1]])), "error"),
         (lambda x: AtMost(x, 2 * x, unlike={"also true": lambda: 3 * x}), "undecided"),
         (lambda x: AtMost(x, 2 * x, unlike={"broken": lambda: matrix([[1, 2]]) @ matrix([[1, 2]])}), "undecided"),
@@ -132,6 +150,10 @@ def test_dropped_evidence_does_not_pass(check):
         (lambda P: Equal(P * P, P), "`@`"),
         (lambda P: Equal(P[0, 0], 1), "entry(M"),
         (lambda P: Equal(np.linalg.inv(P), P), "riccati_verify.arithmetic"),
+        (lambda P: Equal(P**0.5, P), "square_root"),
+        (lambda P: Equal(P == P.T, False), "Equal, Loewner"),
+        (lambda P: Equal(P, P) if P else None, "truth value"),
+        (lambda P: Equal([P, P], P), "repeat it"),
         (lambda P: Equal(P @ np.eye(2), P), "matrix(...)"),
     ],
 )
@@ -139,6 +161,23 @@ def test_a_beginners_mistake_names_the_fix_and_no_line_of_ours(check, advice, ki
     record = audit(check, kind=kind, cases=trajectories(d=2))
     assert record.status == "error" and advice in record.reason
     assert "(in " not in record.reason or f"line {check.__code__.co_firstlineno})" in record.reason
+
+
+def test_a_matrix_of_rounding_errors_has_rank_zero_and_a_root():
+    def check(x):
+        M = matrix([[1, 2], [2, 5]]) * x
+        noise = square_root(M) @ square_root(M) - M
+        return [Equal(rank(noise), 0), AtMost(norm(square_root(noise)) + 1, 2)]
+
+    assert audit(check).status == "holds"
+
+
+def test_a_float_in_an_exact_identity_names_the_fix():
+    assert "number(0.5)" in audit(lambda P: Equal(0.5 * trace(P), 1), kind="identity", cases=trajectories()).reason
+
+
+def test_a_default_argument_carries_a_loop_variable():
+    assert [audit(lambda x, c=c: AtMost(x, c)).status for c in (1, 99)] == ["violated", "holds"]
 
 
 def test_the_papers_claims_need_a_false_variant():
@@ -198,6 +237,8 @@ def test_probabilities():
         (lambda x: x**2 + x**3, 2.1, "violated"),
         (lambda x: x + 10**5 * x**3, 2, "undecided"),
         (lambda x: 0 * x, 2, "undecided"),
+        (lambda x: x + x**1.25, 1, "undecided"),
+        (lambda x: x + x**1.25, 1.25, "violated"),
     ],
 )
 def test_exact_slopes(y, expected, status):

@@ -150,6 +150,8 @@ MEMBERS = np.array([[1.0, 2, 4], [0, 1, -1]])
         (localized_etkf, (MEMBERS, None, I, [0, 0]), "list of blocks"),
         (kalman_update, ([0, 0], [[1, 2], [2, 1]], I, I, [0, 0]), "semidefinite"),
         (kalman_update, ([0, 0], [[0, 1e-5], [1e-5, 0]], I, I, [0, 0]), "semidefinite"),
+        (kalman_update, ([0, 0], np.diag(np.float32([1e6, -1])), I, I, [0, 0]), "semidefinite"),
+        (kalman_update, ([0, 0], np.float32([[1e8, 2e4], [2e4, 1]]), I, I, [0, 0]), "semidefinite"),
         (steady_covariance, (MEMBERS, I, I), "square"),
         (steady_covariance, (ROTATION, I, I), "unit circle"),
         (steady_covariance, (2 * I, I, I, -I), "semidefinite"),

@@ -1,5 +1,6 @@
 """One shard's search. Each test ends when the violation is found, so none depends on the machine's speed."""
 
+import numpy as np
 import pytest
 
 from riccati_strategies import Tape, family, trajectories
@@ -62,3 +63,17 @@ def test_a_builder_that_cannot_stack_is_run_one_case_at_a_time():
     declared = claim("trace", kind="bound", cases=careless(), stacked=True)(lambda P: AtMost(-1, trace(P)))
     record = stress_claim(declared, 0, 0.2, Tape())
     assert record.status == "holds" and record.rounding_artefacts == 0
+
+
+def test_a_claim_that_mixes_the_cases_of_a_stack_cannot_hide_a_violation():
+    @claim("mixed", kind="bound", cases=digits(), stacked=True)
+    def mixed(v):
+        size = norm(v - matrix([[3], [1], [4], [7]])) ** 2
+        return AtMost(3 / 2, np.max([size]))
+
+    assert stress_claim(mixed, 0, UNTIL_FOUND, Tape()).status == "violated"
+
+
+def test_a_claim_that_cannot_run_stacked_runs_case_by_case():
+    branching = claim("branching", kind="bound", cases=digits(), stacked=True)(lambda v: AtMost(max(norm(v), 1), 17))
+    assert stress_claim(branching, 0, UNTIL_FOUND, Tape()).status == "violated"

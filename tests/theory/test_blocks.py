@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 
 from riccati_strategies import block_models, systems
-from riccati_verify.arithmetic import Float64, Mpmath, matrix, using
+from riccati_verify.arithmetic import Float64, Mpmath, matrix, rank, using
 from riccati_verify.runner.inputs import lift
-from riccati_verify.theory.blocks import block_norms, decay_weights, partition, product_constant, rank_beside_one
+from riccati_verify.theory.blocks import block_norms, decay_weights, partition, product_constant
 from riccati_verify.theory.hyperbolicity import circle_resolvent
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
@@ -27,9 +27,9 @@ def test_the_middle_of_the_chain_gives_the_product_constant(alpha):
         assert product_constant(alpha, J) == pytest.approx((weights * ((1 / weights) @ (1 / weights))).max(), rel=1e-13)
 
 
-def test_rounding_errors_have_no_rank_beside_one():
-    assert rank_beside_one(matrix([[1e-17, 0], [0, 1e-16]])) == 0
-    assert rank_beside_one(matrix([[1e-3, 0], [0, 1e-16]])) == 1
+def test_rounding_errors_have_no_rank():
+    assert rank(matrix([[1e-17, 0], [0, 1e-16]])) == 0
+    assert rank(matrix([[1e-3, 0], [0, 1e-16]])) == 1
 
 
 @seeded

@@ -30,7 +30,7 @@ from riccati_verify.arithmetic import (
 )
 from riccati_verify.claims.localized.block_cases import twins
 from riccati_verify.evidence import AtMost, Equal, Restatement, claim
-from riccati_verify.theory.blocks import bdiag, rank_beside_one
+from riccati_verify.theory.blocks import bdiag
 from riccati_verify.theory.hyperbolicity import circle_resolvent
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import analysis, iterate
@@ -64,7 +64,7 @@ def local_observations(model: BlockModel, P: Matrix, H: Matrix, R: Matrix) -> It
     That is so under (29), and fails for most other H or R even with no coupling."""
 
     def is_block_diagonal(M: Matrix) -> bool:
-        return rank_beside_one(M - bdiag(M, model.states)) == 0
+        return rank(M - bdiag(M, model.states)) == 0
 
     P = bdiag(P, model.states)
     yield Equal(is_block_diagonal(analysis(model, P)), True, label="under (29)")
@@ -161,5 +161,5 @@ def missing_direction(model: BlockModel, starts: tuple[Matrix, ...], j: int, r: 
     never reaches the stabilizing covariance, where it is full."""
     system, rows = model.blocks[j], model.states[j]
     P_t = iterate(model.uncoupled, block_diagonal(starts), t)[rows, rows]
-    yield Equal(rank_beside_one(system.unstable_block(P_t)), r, unlike={"(35) dropped": system.r_u})
+    yield Equal(rank(system.unstable_block(P_t)), r, unlike={"(35) dropped": system.r_u})
     yield Equal(rank(system.unstable_block(steady_state(system))), system.r_u, label="stabilizing")

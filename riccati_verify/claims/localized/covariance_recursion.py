@@ -5,11 +5,11 @@ from itertools import combinations
 from typing import NamedTuple
 
 from riccati_strategies import localized_runs
-from riccati_verify.arithmetic import Matrix, Scalar, block, eye, inv, minimum, ones, sqrt, total, zeros
+from riccati_verify.arithmetic import Matrix, Scalar, block, eye, inv, minimum, ones, rank, sqrt, total, zeros
 from riccati_verify.claims.localized.block_cases import HALF_SEEN, LONG_RUN, TWINS, analysis_steps
 from riccati_verify.evidence import HIGH_PRECISION, AtMost, Correction, Equal, Evidence, Slope, claim
 from riccati_verify.evidence.relations import points
-from riccati_verify.theory.blocks import bdiag, block_norms, diagonal_blocks, largest_diagonal_block, rank_beside_one
+from riccati_verify.theory.blocks import bdiag, block_norms, diagonal_blocks, largest_diagonal_block
 from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast, omega
 from riccati_verify.theory.localized import (
     BlockModel,
@@ -198,7 +198,7 @@ def cross_covariances(model: BlockModel, members: Matrix, y: Matrix) -> Equal:
     M = blockwise(left_transform, model, before)
 
     def correlated() -> Equal:
-        return Equal(rank_beside_one(after - bdiag(after, model.states)) > 0, True)
+        return Equal(rank(after - bdiag(after, model.states)) > 0, True)
 
     return Equal(
         after,

@@ -7,11 +7,11 @@ from typing import Any
 from numpy.random import RandomState
 
 from riccati_strategies import Draw, family
-from riccati_verify.arithmetic import Scalar, block, block_diagonal, entry, eye, matrix, number, sqrt
+from riccati_verify.arithmetic import Scalar, block, block_diagonal, entry, eye, matrix, number, rank, sqrt
 from riccati_verify.claims.localized.ensemble_cases import chain_of
 from riccati_verify.claims.localized.weak_coupling import NON_NORMAL
 from riccati_verify.evidence import HIGH_PRECISION, AtMost, Correction, Equal, Slope, claim
-from riccati_verify.theory.blocks import loc_norm, rank_beside_one
+from riccati_verify.theory.blocks import loc_norm
 from riccati_verify.theory.comparison import Comparison
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.localized_flow import local_gain, localized_flow, localized_trajectory, mean_errors
@@ -168,5 +168,5 @@ def persistent_gain_error(a: Scalar, e: Scalar, f: Scalar) -> Iterator[Equal]:
         loc_norm(error, model.states, model.sensors),
         pair.gain_error,
         terms=1,
-        unlike={"every ε > 0 leaves a gain error": lambda: Equal(rank_beside_one(error) > 0, True)},
+        unlike={"every ε > 0 leaves a gain error": lambda: Equal(rank(error) > 0, True)},
     )

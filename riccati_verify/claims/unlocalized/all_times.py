@@ -57,7 +57,7 @@ from riccati_verify.theory.trajectories import RESOLUTION, Pair, Trajectory
 # The powers of this hidden Jordan block peak after the first block of times that a supremum examines.
 LATE_PEAK = Given.of([[2, 0, 0], [0, 63 / 64, 1], [0, 0, 63 / 64]], [[1, 0, 0]])
 # Both modes forget at the same slow rate, so what the sensor confuses between them peaks late.
-SLOW = Given.of([[16 / 15, 0], [0, 15 / 16]], [[1, 1]])
+SLOW = Given.of([[1 + 1 / 32, 0], [0, 31 / 32]], [[1, 1]])
 
 
 def _peaks(run: Callable[..., Mapping[str, Array]], steps: int, *subjects: Any) -> dict[str, Scalar]:
