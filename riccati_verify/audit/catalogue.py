@@ -17,7 +17,7 @@ from riccati_verify import claims
 from riccati_verify.claims.contents import place
 from riccati_verify.errors import InputError
 from riccati_verify.evidence import Claim, Declaration, Restatement
-from riccati_verify.evidence.declaration import Heading
+from riccati_verify.evidence.declaration import Heading, outer_variables
 
 
 @cache
@@ -63,20 +63,21 @@ def _by_id(values: Iterable[object]) -> dict[str, Declaration]:
 
 
 def _refuse_late_binding(claim: Claim) -> None:
-    """A function reads its global variables when it runs, so every claim of a loop would check the last value."""
-    code, now = (getattr(claim.check, name, None) for name in ("__code__", "__globals__"))
-    for name in _globals_read(code):
-        if now and name in claim.scope and now.get(name) is not claim.scope[name]:
+    """A function reads its outer variables when it runs, so every claim of a loop would check the last value."""
+    now = outer_variables(claim.check)
+    for name in _outer_names(getattr(claim.check, "__code__", None)):
+        if name in claim.scope and now.get(name) is not claim.scope[name]:
             raise InputError(
                 f"{claim.id} reads {name}, which changes later in the file: add the parameter {name}={name}"
             )
 
 
-def _globals_read(code: object) -> Iterator[str]:
+def _outer_names(code: object, *, nested: bool = False) -> Iterator[str]:
     if isinstance(code, CodeType):
+        yield from () if nested else code.co_freevars
         yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
         for inner in code.co_consts:
-            yield from _globals_read(inner)
+            yield from _outer_names(inner, nested=True)
 
 
 class Catalogue:

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from types import CellType, FunctionType
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from riccati_strategies import Case, Family
@@ -51,7 +52,7 @@ class Claim:
     stacked: bool
     constant: Literal["paper", "ours"] | None
     correction: Correction | None
-    scope: Mapping[str, Any]  # the function's global variables when it was declared
+    scope: Mapping[str, Any]  # the function's outer variables when it was declared
 
     def __post_init__(self) -> None:
         enrol(self)
@@ -99,6 +100,13 @@ def enrol(declared: Declaration | Heading) -> None:
             return
 
 
+def outer_variables(check: Check) -> dict[str, Any]:
+    if not isinstance(check, FunctionType):
+        return {}
+    cells = zip(check.__code__.co_freevars, check.__closure__ or (), strict=True)
+    return check.__globals__ | {name: cell.cell_contents for name, cell in cells if cell != CellType()}
+
+
 def claim(
     id: str,
     *,
@@ -134,7 +142,7 @@ def claim(
 
     def declare(check: Check) -> Claim:
         statement = " ".join((check.__doc__ or id).split())
-        numbers, scope = tuple(map(int, equations)), dict(getattr(check, "__globals__", {}))
+        numbers, scope = tuple(map(int, equations)), outer_variables(check)
         return Claim(
             id, statement, numbers, kind, check, cases, pinned, attained, chosen, stacked, constant, correction, scope
         )

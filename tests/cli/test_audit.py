@@ -115,6 +115,7 @@ def test_patterns(terminal):
         (("claims", "--claims", "mine.py"), "for _ in 1, 2: Restatement('x', '', ('lem37',))", "two claims"),
         (("claims", "--claims", "mine.py"), "claim('x', cases=trajectories())", "write @"),
         (("claims", "--claims", "mine.py"), "for c in 2, 1: claim(f'x{c}', pinned=[{}])(lambda: Equal(c, 1))", "c=c"),
+        (("claims", "--claims", "mine.py"), "[claim(c, pinned=[{}])(lambda: Equal(len(c), 1)) for c in 'ab']", "c=c"),
         (("replay", "mine.py"), "", "not a case file"),
         (("replay", "absent.json"), "", "not a case file"),
         (("stress", "--resume"), "", "no campaign"),
