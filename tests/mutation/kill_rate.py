@@ -14,7 +14,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
-from mutants import in_random_order
+from mutants import HELD_OUT, OPERATORS, in_random_order
 
 THEORY = Path(__file__).resolve().parents[2] / "riccati_verify" / "theory"
 PROBES = 20
@@ -134,7 +134,7 @@ def claim_ids():
     return list(load_claims())
 
 
-def main(count, seed, workers):
+def main(count, seed, workers, held_out):
     with ThreadPoolExecutor(workers) as threads:
         ids = in_new_process(claim_ids)
         surveys = dict(zip(ids, threads.map(lambda id: in_new_process(survey, id), ids), strict=True))
@@ -150,7 +150,8 @@ def main(count, seed, workers):
         def run(mutant):
             return in_new_process(fate, mutant, {id: surveys[id][2] for id in claims_reaching(mutant)})
 
-        sample = list(islice(filter(claims_reaching, in_random_order(sorted(THEORY.glob("*.py")), seed)), count))
+        mutants = in_random_order(sorted(THEORY.glob("*.py")), seed, HELD_OUT if held_out else OPERATORS)
+        sample = list(islice(filter(claims_reaching, mutants), count))
         fates = Counter()
         for mutant, outcome in zip(sample, threads.map(run, sample), strict=True):
             fates[outcome] += 1
@@ -166,4 +167,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in ("count", 300), ("seed", 0), ("workers", os.cpu_count()):
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--held-out", action="store_true", help="use other operators")
     sys.exit(0 if main(**vars(parser.parse_args())) else 1)

@@ -52,6 +52,9 @@ OPERATORS = [
     DropTranspose(),
     SwapFactors(),
 ]
+# No claim was written with the survivors of these in view, so they show whether the score carries over.
+_HELD_OUT = ("Add_Mul", "Mul_Add", "Sub_Mul", "Div_Add", "Div_Sub", "Pow_Mul")
+HELD_OUT = [get_operator(f"core/ReplaceBinaryOperator_{pair}")() for pair in _HELD_OUT]
 
 
 class Mutant(NamedTuple):
@@ -65,12 +68,12 @@ class Mutant(NamedTuple):
         return f"{self.path.name}:{self.line}\n    - {self.before.strip()}\n    + {self.after.strip()}"
 
 
-def in_random_order(paths, seed):
+def in_random_order(paths, seed, operators):
     sources = {path: path.read_text("utf-8") for path in paths}
     sites = [
         (path, operator, occurrence)
         for path, nodes in ((path, list(ast_nodes(get_ast(source)))) for path, source in sources.items())
-        for operator in OPERATORS
+        for operator in operators
         for occurrence in range(sum(len(list(operator.mutation_positions(node))) for node in nodes))
     ]
     random.Random(seed).shuffle(sites)
