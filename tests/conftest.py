@@ -1,7 +1,9 @@
 import json
+import signal
 import subprocess
 import sys
 import textwrap
+from functools import partial
 
 import hypothesis
 import pytest
@@ -34,7 +36,9 @@ class Terminal:
     def start(self, *arguments, **options):
         command = [sys.executable, "-P", "-m", "riccati_verify", *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
-        return subprocess.Popen(command, cwd=self.folder, **pipes, **options)
+        # A background job inherits an ignored Ctrl-C, which a terminal's command does not.
+        interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        return subprocess.Popen(command, cwd=self.folder, preexec_fn=interruptible, **pipes, **options)
 
     def run(self, *arguments, exits, **options):
         process = self.start(*arguments, **options)
