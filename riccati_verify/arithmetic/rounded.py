@@ -226,7 +226,8 @@ class Mpmath(Arithmetic):
 
 
 _GUARD_BITS = 16
-_to_mpf = np.frompyfunc(mp.convert, 1, 1)
+_MPF, _ZERO = mp.mpf, mp.zero  # most entries are converted already, or are the zeros of a block matrix
+_to_mpf = np.frompyfunc(lambda x: x if type(x) is _MPF else _ZERO if type(x) is int and not x else mp.convert(x), 1, 1)
 _square_roots = np.frompyfunc(mp.sqrt, 1, 1)
 _midpoints = np.frompyfunc(lambda ball: mp.mpf(ball.mid()), 1, 1)
 
