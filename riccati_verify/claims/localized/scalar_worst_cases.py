@@ -11,6 +11,7 @@ from typing import Any
 
 from riccati_strategies import Draw, family
 from riccati_verify.arithmetic import Matrix, Scalar, entry, eye, matrix, maximum, minimum, ones, sqrt
+from riccati_verify.claims.localized.weak_coupling import STEP
 from riccati_verify.evidence import AtMost, Equal, Evidence, claim
 from riccati_verify.theory.blocks import kernel, loc_norm
 from riccati_verify.theory.coupled import Deviation, coupling_defect
@@ -177,7 +178,7 @@ def covariances(block: Numbers, alpha: Scalar, fraction: Scalar, offset: Scalar,
     yield Equal(list(bound), [C * bounds.z0 / growth**s + fraction * persistent for s in range(t + 1)], label="(219)")
     slack = (1 - rate) / (1 - b**2) / 2
     best = minimum([(1 - slack) / (rate - slack * b**2), 2])
-    yield AtMost([growth - 1, best - 1], [1.001 * (best - 1), 1.001 * (growth - 1)], ranked=False, label="1/ρ")
+    yield AtMost([growth - 1, best - 1], [STEP * (best - 1), STEP * (growth - 1)], ranked=False, label="1/ρ")
 
 
 @claim(

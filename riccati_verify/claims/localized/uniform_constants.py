@@ -8,7 +8,7 @@ import numpy as np
 
 from riccati_strategies import Draw, family, weak_couplings
 from riccati_verify.arithmetic import Scalar, maximum, sqrt, where
-from riccati_verify.claims.localized.weak_coupling import HIDDEN_MODE, NON_NORMAL, Certified, Starts, chain
+from riccati_verify.claims.localized.weak_coupling import HIDDEN_MODE, NON_NORMAL, STEP, Certified, Starts, chain
 from riccati_verify.evidence import AtMost, Equal, Evidence, claim
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.localized_accuracy import Thresholds
@@ -16,7 +16,6 @@ from riccati_verify.theory.majorant import NORMS, BlockNorm, Majorant, certified
 from riccati_verify.theory.reference import reference_constants
 
 LONG = 48
-_STEP = 1.001  # `certified` is this accurate
 
 
 @family
@@ -43,7 +42,7 @@ def level(model: BlockModel, starts: Starts, fraction: Scalar, sharp: str, share
 
     threshold = largest_start(r, case.norm.c)
     found = certified(lambda x: Majorant.exact_filter(r, case.norm, 0, x * threshold / (share * 0.9)).admissible)
-    yield AtMost([found, share * 0.9], [share * 0.9, _STEP * found], ranked=False, label="𝔡*")
+    yield AtMost([found, share * 0.9], [share * 0.9, STEP * found], ranked=False, label="𝔡*")
     yield Equal(
         [largest_start(r), certified(lambda x: x <= 1)], [threshold * case.norm.c, 1], label="𝔡* in the loc norm"
     )
@@ -68,7 +67,7 @@ def thresholds(model: BlockModel, starts: Starts) -> Iterator[Evidence]:
     majorant = limits.corner.ensemble
     yield AtMost(majorant.products(LONG).sum(axis=0), 2 * r.beta_sum, label="Σ u_n")
     yield AtMost(majorant.product_sum, 2 * r.beta_sum, label="Σ u_n, to the end")
-    beyond = replace(limits.corner, epsilon=_STEP * limits.epsilon).ensemble
+    beyond = replace(limits.corner, epsilon=STEP * limits.epsilon).ensemble
     gain = where(beyond.admissible & (limits.epsilon < 1), beyond.loop_gain, 1)
     yield AtMost(1 / 2, gain, ranked=False, label="beyond ε_0")
 
@@ -87,7 +86,7 @@ def dominated(model: BlockModel, starts: Starts, fraction: Scalar, share: Scalar
     start and with or without coupling."""
     limits = Thresholds(reference_constants(model.blocks, starts), BlockNorm("loc", model.alpha))
     yield AtMost(1, limits.forgetting.growth, ranked=False, label="ρ < 1")
-    forgetting, faster = limits.forgetting, 1 + _STEP * (limits.forgetting.growth - 1)
+    forgetting, faster = limits.forgetting, 1 + STEP * (limits.forgetting.growth - 1)
     feedback = where((faster < 2) & (forgetting.squares(faster)[-1] < 1), forgetting.feedback(faster), 1)
     yield AtMost((1 + forgetting.feedback(1)) / 2, feedback, ranked=False, label="beyond 1/ρ")
     for epsilon in (0, fraction * limits.epsilon):

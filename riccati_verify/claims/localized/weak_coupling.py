@@ -18,6 +18,7 @@ from riccati_verify.theory.majorant import NORMS, BlockNorm, Majorant, certified
 from riccati_verify.theory.reference import Reference, reference_constants
 
 Starts = tuple[Matrix, ...]
+STEP = 1.001  # `certified` is this accurate
 
 
 def draw_direction(draw: Draw, sizes: Sequence[int], alpha: float) -> Array:

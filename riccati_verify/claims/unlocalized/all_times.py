@@ -4,6 +4,7 @@ A supremum that is too small would make an error look small, and one that is too
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -44,9 +45,8 @@ from riccati_verify.theory.riccati import (
     analysis_factor,
     innovation_covariance,
     innovation_information,
-    iterate,
-    propagator,
-    propagators,
+    propagate,
+    propagation,
     trajectory,
 )
 from riccati_verify.theory.settling import SteadyFilter
@@ -90,8 +90,10 @@ def suprema(system: SplitSystem, P: Matrix, Q: Matrix, e: Matrix, steps: int) ->
     flow, accuracy = pair.first, Accuracy(pair.first)
 
     def run(system: SplitSystem, P: Matrix, Q: Matrix, e: Matrix, rate: Scalar, t: int) -> dict[str, Array]:
-        B, B_Q = (stack(propagators(system, start, t)) for start in (P, Q))
-        F, F_Q = (analysis_factor(system, stack(trajectory(system, start, t))) for start in (P, Q))
+        (P_t, B), (Q_t, B_Q) = (
+            map(stack, zip(*islice(propagation(system, start), t + 1), strict=True)) for start in (P, Q)
+        )
+        F, F_Q = analysis_factor(system, P_t), analysis_factor(system, Q_t)
         D, decay = B_Q @ (Q - P) @ B.T, rate ** np.arange(t + 1)
         return {
             "(21)": norm(D) + norm(F_Q @ D @ F.T),
@@ -142,9 +144,8 @@ def class_suprema(system: SplitSystem, p: Scalar, p_bar: Scalar, t: int) -> Iter
     yield AtMost([before, bounds.c_Q], [bounds.c_Q, after], terms=W, ranked=False, label="t_0")
 
     ends = bounds.bottom(bounds.depth), bounds.top.P
-    (B_low, B_high), (P_low, P_high), (N_low, N_high) = (
-        [f(system, end, t) for end in ends] for f in (propagator, iterate, innovation_information)
-    )
+    (P_low, B_low), (P_high, B_high) = (propagate(system, end, t) for end in ends)
+    N_low, N_high = (innovation_information(system, end, t) for end in ends)
     b_t, middle = bounds.envelope(clock.at(t)).forecast, norm(B_low + B_high)
     terms = (norm(P_low) + norm(P_high)) * (norm(N_low) + norm(N_high)) + middle**2
     yield Equal((2 * b_t - middle) ** 2, norm(P_high - P_low) * norm(N_low - N_high), terms=terms, label="b_t")
