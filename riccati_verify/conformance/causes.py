@@ -12,8 +12,8 @@ from riccati_verify.conformance.oracle import certified_steady, exact_analysis
 from riccati_verify.conformance.problem import Inputs
 from riccati_verify.conformance.promise import Promise
 from riccati_verify.conformance.trial import Comparison, Outcome, moments
-from riccati_verify.theory.doubling import residual
 from riccati_verify.theory.riccati import analysis, closed_loop
+from riccati_verify.theory.solvers.doubling import residual
 from riccati_verify.theory.system import System
 
 KEPT_STATE = "state is kept between calls: the same input is answered rightly as a first call"

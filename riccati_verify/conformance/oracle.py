@@ -8,10 +8,10 @@ from riccati_verify.arithmetic import Array, Matrix, Mpmath, Rational, block, ey
 from riccati_verify.conformance.long_floats import LongFloats
 from riccati_verify.conformance.problem import Inputs, Problem
 from riccati_verify.conformance.promise import Contract
-from riccati_verify.theory.doubling import residual, steady_by_doubling
 from riccati_verify.theory.ensemble import Ensemble, ensemble_gain, transform
 from riccati_verify.theory.kalman import Gaussian, kalman_analysis
 from riccati_verify.theory.riccati import closed_loop, gain, innovation_covariance
+from riccati_verify.theory.solvers.doubling import residual, steady_by_doubling
 from riccati_verify.theory.steady import stein
 from riccati_verify.theory.system import System
 

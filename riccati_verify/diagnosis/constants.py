@@ -5,10 +5,10 @@ from math import isfinite
 
 from riccati_verify.arithmetic import norm
 from riccati_verify.diagnosis.records import Constant
-from riccati_verify.theory.accuracy import Accuracy, innovation_scale
-from riccati_verify.theory.lipschitz import analysis_lipschitz, gain_lipschitz
+from riccati_verify.theory.constants.accuracy import Accuracy, innovation_scale
+from riccati_verify.theory.constants.lipschitz import analysis_lipschitz, gain_lipschitz
+from riccati_verify.theory.constants.trajectories import Trajectory
 from riccati_verify.theory.sampling import C_0, C_INIT, covariance_scale, mean_scale
-from riccati_verify.theory.trajectories import Trajectory
 
 
 def direct_constants(flow: Trajectory, N: int, delta: float) -> Iterator[Constant]:

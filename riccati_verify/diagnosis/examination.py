@@ -20,10 +20,10 @@ from riccati_verify.diagnosis.steady import perfect_model_covariance, split
 from riccati_verify.errors import InputError
 from riccati_verify.filters import steady_covariance
 from riccati_verify.report.files import now, versions
-from riccati_verify.theory.doubling import residual
+from riccati_verify.theory.constants.trajectories import Trajectory
 from riccati_verify.theory.riccati import effective_rank, gain
 from riccati_verify.theory.sampling import least_ensemble_size
-from riccati_verify.theory.trajectories import Trajectory
+from riccati_verify.theory.solvers.doubling import residual
 
 LARGE, LARGEST_IN_FULL = 300, 1000  # states
 _SUPREMA_WORK = 1e6  # steps to forget, times states squared

@@ -12,9 +12,9 @@ from riccati_verify.diagnosis.records import Finding, Localization, Mode, Verdic
 from riccati_verify.diagnosis.steady import split
 from riccati_verify.errors import InputError
 from riccati_verify.theory.blocks import Partition, bdiag, block_norms, decay_norm, kernel_normalizer, partition
-from riccati_verify.theory.localized_accuracy import Thresholds
-from riccati_verify.theory.majorant import BlockNorm
-from riccati_verify.theory.reference import reference_constants
+from riccati_verify.theory.constants.localized_accuracy import Thresholds
+from riccati_verify.theory.constants.majorant import BlockNorm
+from riccati_verify.theory.constants.reference import reference_constants
 
 _MOST_PADDED_STATES = 6000
 _TIE = 1e-8

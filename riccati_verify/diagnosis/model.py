@@ -18,7 +18,7 @@ from riccati_verify.diagnosis.spectrum import Dynamics
 from riccati_verify.diagnosis.tables import Table, refuse_other_order
 from riccati_verify.errors import InputError
 from riccati_verify.filters.arguments import factor, real, short_rounding, whitener
-from riccati_verify.theory.schur import balancing_scale
+from riccati_verify.theory.solvers.schur import balancing_scale
 from riccati_verify.theory.system import System
 
 Source: TypeAlias = str | PathLike[str] | Mapping[str, Any]

@@ -14,8 +14,8 @@ from riccati_verify.arithmetic import Array, matrix
 from riccati_verify.diagnosis.records import Settings
 from riccati_verify.diagnosis.sizing import Outcome, trials_within
 from riccati_verify.filters.arguments import factor
-from riccati_verify.theory.doubling import Leap
 from riccati_verify.theory.sampling import sample_covariances
+from riccati_verify.theory.solvers.doubling import Leap
 from riccati_verify.theory.system import System
 
 # Work is counted in operations of a matrix product, so that no result depends on the clock.

@@ -16,7 +16,7 @@ from scipy.linalg.lapack import dgecon, dgetrf, dtrsen, dtrsyl
 from riccati_verify.arithmetic import Array, matrix
 from riccati_verify.diagnosis.balls import Ball, Uncertain, absolute_norm
 from riccati_verify.diagnosis.units import rescaled
-from riccati_verify.theory.schur import schur_eigenvalues
+from riccati_verify.theory.solvers.schur import schur_eigenvalues
 from riccati_verify.theory.steady import stein
 
 # Half-widths of the bands about the unit circle that are tried in turn, until the rest is certainly off it.

@@ -4,7 +4,7 @@ import numpy as np
 
 from riccati_verify.arithmetic import Array, Mpmath, inv, matrix, to_float64, using
 from riccati_verify.diagnosis.units import rescaled
-from riccati_verify.theory.schur import ordered_schur
+from riccati_verify.theory.solvers.schur import ordered_schur
 from riccati_verify.theory.steady import steady_state_on, unstable_information
 from riccati_verify.theory.system import SplitSystem, System
 

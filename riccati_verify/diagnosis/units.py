@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components
 from scipy.special import logsumexp
 
 from riccati_verify.arithmetic import Array
-from riccati_verify.theory.schur import balancing_scale
+from riccati_verify.theory.solvers.schur import balancing_scale
 
 _LEAST_WEIGHT = 2.0**-30
 

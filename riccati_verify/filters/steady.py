@@ -9,9 +9,9 @@ import numpy as np
 from riccati_verify.arithmetic import Array, Matrix, eye, matrix
 from riccati_verify.errors import InputError
 from riccati_verify.filters.arguments import factor, in_float64, real, short_rounding, whitener
-from riccati_verify.theory.doubling import steady_by_doubling
 from riccati_verify.theory.riccati import closed_loop
-from riccati_verify.theory.schur import OrderedSchur, balancing_scale, ordered_schur
+from riccati_verify.theory.solvers.doubling import steady_by_doubling
+from riccati_verify.theory.solvers.schur import OrderedSchur, balancing_scale, ordered_schur
 from riccati_verify.theory.steady import steady_state_on, unstable_information
 from riccati_verify.theory.system import System
 

@@ -6,7 +6,7 @@ from riccati_strategies import block_models, systems
 from riccati_verify.arithmetic import Float64, Mpmath, matrix, rank, using
 from riccati_verify.runner.inputs import lift
 from riccati_verify.theory.blocks import block_norms, decay_weights, partition, product_constant
-from riccati_verify.theory.hyperbolicity import circle_resolvent
+from riccati_verify.theory.constants.hyperbolicity import circle_resolvent
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 

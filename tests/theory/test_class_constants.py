@@ -7,13 +7,13 @@ from riccati_strategies import System, class_members
 from riccati_verify.arithmetic import Float64, Mpmath, matrix, norm, ones, smallest_eigenvalue, stack, using
 from riccati_verify.errors import InputError
 from riccati_verify.runner.inputs import lift
-from riccati_verify.theory.accuracy import Accuracy, covariance_error
-from riccati_verify.theory.covariance_class import CovarianceClass
-from riccati_verify.theory.mean_errors import unforced_error
+from riccati_verify.theory.constants.accuracy import Accuracy, covariance_error
+from riccati_verify.theory.constants.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.mean_errors import unforced_error
+from riccati_verify.theory.constants.settling import SteadyFilter
+from riccati_verify.theory.constants.spans import TooSlow, Unsettled
+from riccati_verify.theory.constants.trajectories import RESOLUTION, Pair, Trajectory
 from riccati_verify.theory.riccati import propagators, trajectory
-from riccati_verify.theory.settling import SteadyFilter
-from riccati_verify.theory.spans import TooSlow, Unsettled
-from riccati_verify.theory.trajectories import RESOLUTION, Pair, Trajectory
 
 NAMES = ("p_star", "p_bar_star", "p_bar_unstable", "cross_constant", "initial_loop_constant", "loop_constant")
 # Its stable Jordan block is unobserved, and its powers peak near t = 255.
@@ -73,10 +73,10 @@ def test_no_tail_bound_ends_a_run_before_its_peak(seed, monkeypatch):
         theorems = accuracy.covariance_constant, accuracy.mean_constant, accuracy.limiting_mean_constant
         return [*constants(case), bounds.t_0, pair.first.unstable_floor(), pair.first.loop_constant, *errors, *theorems]
 
-    monkeypatch.setattr("riccati_verify.theory.spans._FIRST_TIMES", 256)
+    monkeypatch.setattr("riccati_verify.theory.constants.spans._FIRST_TIMES", 256)
     patient = suprema()
-    monkeypatch.setattr("riccati_verify.theory.spans._FIRST_TIMES", 1)
-    monkeypatch.setattr("riccati_verify.theory.spans._LARGEST_BLOCK", 0)
+    monkeypatch.setattr("riccati_verify.theory.constants.spans._FIRST_TIMES", 1)
+    monkeypatch.setattr("riccati_verify.theory.constants.spans._LARGEST_BLOCK", 0)
     assert suprema() == pytest.approx(patient, rel=1e-7)
 
 
@@ -102,6 +102,6 @@ def test_no_tail_bound_is_given_too_far_from_the_steady_state():
 
 
 def test_a_run_that_cannot_be_closed_gives_no_constant(monkeypatch):
-    monkeypatch.setattr("riccati_verify.theory.spans._WHOLE_RUN", 1000)
+    monkeypatch.setattr("riccati_verify.theory.constants.spans._WHOLE_RUN", 1000)
     with pytest.raises(TooSlow, match="forgets too slowly"):
         Trajectory.of(lift(LATE_PEAK), matrix(np.eye(3))).ceiling()

@@ -7,9 +7,9 @@ from riccati_strategies import weak_couplings
 from riccati_verify.arithmetic import matrix, stack, to_float64
 from riccati_verify.claims.localized.weak_coupling import NON_NORMAL, Certified, chain, saturated_kernel
 from riccati_verify.runner.inputs import lift
-from riccati_verify.theory.chains import middle_row_bias, modal_bias, symmetric_steady_bias
+from riccati_verify.theory.closed_forms.chains import middle_row_bias, modal_bias, symmetric_steady_bias
 from riccati_verify.theory.riccati import iterate
-from riccati_verify.theory.schur import ordered_schur
+from riccati_verify.theory.solvers.schur import ordered_schur
 from riccati_verify.theory.steady import steady_state_on
 
 

@@ -10,11 +10,11 @@ from riccati_strategies import System
 from riccati_verify.arithmetic import matrix
 from riccati_verify.claims.localized.ensemble_cases import Experiment, certified_ensembles
 from riccati_verify.runner.inputs import lift
-from riccati_verify.theory.comparison import Comparison
-from riccati_verify.theory.gaussian_maximum import maximum_moment, probability_of_any, variance_error_tail
+from riccati_verify.theory.closed_forms.comparison import Comparison
+from riccati_verify.theory.closed_forms.two_blocks import TwoBlocks
+from riccati_verify.theory.constants.gaussian_maximum import maximum_moment, probability_of_any, variance_error_tail
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import gain
-from riccati_verify.theory.two_blocks import TwoBlocks
 
 
 @pytest.mark.parametrize("size", [1, 2, 16])

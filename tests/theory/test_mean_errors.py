@@ -11,8 +11,7 @@ from riccati_verify.claims.unlocalized.sampled_cases import one_unstable_mode, s
 from riccati_verify.evidence.judge import Verdict
 from riccati_verify.runner.inputs import lift
 from riccati_verify.runner.trial import Trial
-from riccati_verify.theory.kalman import Gaussian, kalman_analysis, kalman_forecast
-from riccati_verify.theory.mean_errors import (
+from riccati_verify.theory.constants.mean_errors import (
     InnovationBounds,
     MeanErrors,
     mean_error_path,
@@ -20,10 +19,11 @@ from riccati_verify.theory.mean_errors import (
     sample_mean_error_peaks,
     sample_weighted_sums,
 )
+from riccati_verify.theory.constants.settling import SteadyFilter
+from riccati_verify.theory.constants.trajectories import Pair, Trajectory
+from riccati_verify.theory.kalman import Gaussian, kalman_analysis, kalman_forecast
 from riccati_verify.theory.riccati import innovation_covariance, trajectory
 from riccati_verify.theory.sampling import sample_covariances
-from riccati_verify.theory.settling import SteadyFilter
-from riccati_verify.theory.trajectories import Pair, Trajectory
 
 SKEWED = System.of([[3 / 2, 0], [0, 3 / 4]], [[1, 1], [0, 2]], [[2, 1], [1, 1]]).in_basis(
     [[1, 1], [0, 1]], [[1, -1], [0, 1]]

@@ -6,10 +6,10 @@ import pytest
 from riccati_strategies import System, weak_couplings
 from riccati_verify.arithmetic import Float64, Mpmath, matrix, norm, stack, using
 from riccati_verify.runner.inputs import lift
-from riccati_verify.theory.majorant import BlockNorm, Majorant, certified, largest_start
-from riccati_verify.theory.reference import Centre, reference_constants
+from riccati_verify.theory.constants.majorant import BlockNorm, Majorant, certified, largest_start
+from riccati_verify.theory.constants.reference import Centre, reference_constants
+from riccati_verify.theory.constants.spans import TooSlow
 from riccati_verify.theory.riccati import closed_loop, trajectory
-from riccati_verify.theory.spans import TooSlow
 
 ROUNDING = 1 + 1e-9
 

@@ -31,7 +31,7 @@ from riccati_verify.arithmetic import (
 from riccati_verify.claims.localized.block_cases import twins
 from riccati_verify.evidence import AtMost, Equal, Restatement, claim
 from riccati_verify.theory.blocks import bdiag
-from riccati_verify.theory.hyperbolicity import circle_resolvent
+from riccati_verify.theory.constants.hyperbolicity import circle_resolvent
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import analysis, iterate
 from riccati_verify.theory.steady import steady_state

@@ -18,7 +18,7 @@ from riccati_verify.claims.localized.weak_coupling import (
 )
 from riccati_verify.evidence import AtMost, Equal, Restatement, Slope, claim
 from riccati_verify.theory.blocks import decay_norm, largest_diagonal_block
-from riccati_verify.theory.coupled import deviations
+from riccati_verify.theory.closed_forms.coupled import deviations
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import analysis, closed_loop, gain, iterate, trajectory
 

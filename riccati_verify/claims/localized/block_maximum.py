@@ -26,7 +26,7 @@ from riccati_verify.arithmetic import (
 from riccati_verify.claims.localized.ensemble_cases import BLOCK_COUNTS
 from riccati_verify.evidence import AtMost, Equal, Evidence, Rarely, Restatement, claim
 from riccati_verify.theory.blocks import partition
-from riccati_verify.theory.gaussian_maximum import (
+from riccati_verify.theory.constants.gaussian_maximum import (
     maximum_moment,
     moment_bound,
     moment_scale,

@@ -13,16 +13,16 @@ from riccati_verify.arithmetic import Matrix, block_diagonal, chi_square_tail, e
 from riccati_verify.claims.localized.ensemble_cases import chain_of, rounded, simulated
 from riccati_verify.evidence import HIGH_PRECISION, Equal, Evidence, Rarely, claim
 from riccati_verify.theory.blocks import bdiag, partition
-from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, literal_analysis
-from riccati_verify.theory.kalman import Gaussian, kalman_filter
-from riccati_verify.theory.localized import BlockModel, localized_analysis, localized_filter, localized_gain
-from riccati_verify.theory.localized_flow import (
+from riccati_verify.theory.closed_forms.localized_flow import (
     MeanError,
     local_analysis,
     local_gain,
     localized_trajectory,
     mean_errors,
 )
+from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, literal_analysis
+from riccati_verify.theory.kalman import Gaussian, kalman_filter
+from riccati_verify.theory.localized import BlockModel, localized_analysis, localized_filter, localized_gain
 from riccati_verify.theory.riccati import analysis, gain, iterate
 
 TRIALS = 2000

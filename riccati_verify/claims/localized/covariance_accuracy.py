@@ -38,10 +38,10 @@ from riccati_verify.claims.localized.ensemble_cases import (
 )
 from riccati_verify.evidence import AtMost, Correction, SampledSlope, claim, require
 from riccati_verify.theory.blocks import bdiag, loc_norm
-from riccati_verify.theory.comparison import Comparison
+from riccati_verify.theory.closed_forms.comparison import Comparison
+from riccati_verify.theory.constants.localized_accuracy import local_covariance_scale, local_size_threshold
 from riccati_verify.theory.ensemble import Ensemble
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.localized_accuracy import local_covariance_scale, local_size_threshold
 from riccati_verify.theory.riccati import analysis, iterate, trajectory
 from riccati_verify.theory.sampling import sample_covariances
 from riccati_verify.theory.system import System

@@ -18,7 +18,7 @@ from riccati_verify.theory.blocks import (
     partition,
     product_constant,
 )
-from riccati_verify.theory.majorant import BlockNorm
+from riccati_verify.theory.constants.majorant import BlockNorm
 
 
 def extremal(alpha: int, J: int) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from riccati_verify.arithmetic import Matrix, norm, smallest_eigenvalue
 from riccati_verify.claims.localized.block_cases import DOUBLING, SHEARED, twins
 from riccati_verify.evidence import AtMost, Correction, claim
 from riccati_verify.theory.blocks import largest_diagonal_block
+from riccati_verify.theory.closed_forms.localized_flow import localized_trajectory
 from riccati_verify.theory.ensemble import Ensemble
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.localized_flow import localized_trajectory
 from riccati_verify.theory.riccati import effective_rank, iterate
 from riccati_verify.theory.system import SplitSystem
 

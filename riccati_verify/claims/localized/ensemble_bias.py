@@ -12,13 +12,18 @@ from riccati_verify.claims.localized.ensemble_cases import chain_of
 from riccati_verify.claims.localized.weak_coupling import NON_NORMAL
 from riccati_verify.evidence import HIGH_PRECISION, AtMost, Correction, Equal, Slope, claim
 from riccati_verify.theory.blocks import loc_norm
-from riccati_verify.theory.comparison import Comparison
+from riccati_verify.theory.closed_forms.comparison import Comparison
+from riccati_verify.theory.closed_forms.localized_flow import (
+    local_gain,
+    localized_flow,
+    localized_trajectory,
+    mean_errors,
+)
+from riccati_verify.theory.closed_forms.two_blocks import TwoBlocks, from_modes
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.localized_flow import local_gain, localized_flow, localized_trajectory, mean_errors
 from riccati_verify.theory.riccati import gain, riccati
 from riccati_verify.theory.sampling import sample_covariances
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.two_blocks import TwoBlocks, from_modes
 
 INVERSE_COUPLINGS = (16, 64, 256, 1024)
 GROWTHS = [{"a": a} for a in (9 / 8, 3 / 2, 3.0)]

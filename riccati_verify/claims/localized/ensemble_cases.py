@@ -24,11 +24,11 @@ from riccati_verify.arithmetic import (
     using,
 )
 from riccati_verify.claims.localized.weak_coupling import chain
-from riccati_verify.theory.comparison import Comparison
+from riccati_verify.theory.closed_forms.comparison import Comparison
+from riccati_verify.theory.constants.localized_accuracy import Accuracy, Thresholds
+from riccati_verify.theory.constants.majorant import BlockNorm
+from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.localized_accuracy import Accuracy, Thresholds
-from riccati_verify.theory.majorant import BlockNorm
-from riccati_verify.theory.reference import reference_constants
 
 BLOCK_COUNTS = (3, *(2**k for k in range(11)), 2**20, 2**40)
 SCALAR = Given.of(3 / 2, 1)

@@ -17,12 +17,12 @@ from riccati_verify.claims.localized.ensemble_cases import (
 )
 from riccati_verify.evidence import AtMost, Restatement, claim
 from riccati_verify.theory.blocks import decay_weights, kernel
-from riccati_verify.theory.comparison import Comparison
+from riccati_verify.theory.closed_forms.comparison import Comparison
+from riccati_verify.theory.constants.localized_accuracy import ProofConstants, Thresholds
+from riccati_verify.theory.constants.majorant import BlockNorm, Majorant, certified, largest_start
+from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.ensemble import Ensemble, thin_analysis
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.localized_accuracy import ProofConstants, Thresholds
-from riccati_verify.theory.majorant import BlockNorm, Majorant, certified, largest_start
-from riccati_verify.theory.reference import reference_constants
 from riccati_verify.theory.riccati import analysis, gain
 from riccati_verify.theory.system import SplitSystem
 

@@ -10,8 +10,12 @@ from riccati_strategies import Draw, draw_covariance, family
 from riccati_verify.arithmetic import Matrix, Scalar, log, maximum, norm, number, to_float64
 from riccati_verify.claims.localized.ensemble_cases import BLOCK_COUNTS
 from riccati_verify.evidence import AtMost, Rarely, Restatement, Slope, claim
-from riccati_verify.theory.gaussian_maximum import log_probability_of_none, probability_of_any, variance_error_tail
-from riccati_verify.theory.localized_accuracy import local_covariance_scale, local_size_threshold
+from riccati_verify.theory.constants.gaussian_maximum import (
+    log_probability_of_none,
+    probability_of_any,
+    variance_error_tail,
+)
+from riccati_verify.theory.constants.localized_accuracy import local_covariance_scale, local_size_threshold
 from riccati_verify.theory.riccati import effective_rank
 from riccati_verify.theory.sampling import C_0, relative_covariance_scale, sample_covariances
 

@@ -10,15 +10,15 @@ from riccati_verify.arithmetic import Matrix, Scalar, number, stack
 from riccati_verify.claims.localized.weak_coupling import MIXED_CHAIN, UNEVEN_PAIR, Certified, chain
 from riccati_verify.evidence import AtMost, Equal, Slope, claim
 from riccati_verify.theory.blocks import bdiag, decay_norm
-from riccati_verify.theory.coupled import (
+from riccati_verify.theory.closed_forms.coupled import (
     first_order_forcing,
     first_order_response,
     steady_deviation,
     uncoupled_steady_state,
 )
+from riccati_verify.theory.constants.majorant import BlockNorm, Majorant
+from riccati_verify.theory.constants.reference import Centre, reference_constants
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.majorant import BlockNorm, Majorant
-from riccati_verify.theory.reference import Centre, reference_constants
 from riccati_verify.theory.riccati import closed_loop, riccati
 
 

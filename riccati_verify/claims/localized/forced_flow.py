@@ -10,10 +10,10 @@ from riccati_verify.arithmetic import Matrix, Scalar, maximum, norm, stack
 from riccati_verify.claims.localized.block_cases import DOUBLING
 from riccati_verify.claims.localized.weak_coupling import Starts, draw_direction, scaled
 from riccati_verify.evidence import AtMost, claim
-from riccati_verify.theory.coupled import Deviation
-from riccati_verify.theory.covariance_class import CovarianceClass
-from riccati_verify.theory.majorant import Majorant, largest_start
-from riccati_verify.theory.reference import Centre, reference_constants
+from riccati_verify.theory.closed_forms.coupled import Deviation
+from riccati_verify.theory.constants.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.majorant import Majorant, largest_start
+from riccati_verify.theory.constants.reference import Centre, reference_constants
 from riccati_verify.theory.riccati import riccati, trajectory
 from riccati_verify.theory.system import SplitSystem
 

@@ -11,7 +11,7 @@ from riccati_verify.arithmetic import Matrix, Scalar, eye, maximum, minimum, nor
 from riccati_verify.claims.localized.block_cases import HALF_SEEN, SHEARED, twins
 from riccati_verify.claims.unlocalized.regularity import STEEP
 from riccati_verify.evidence import AtMost, Correction, Restatement, claim
-from riccati_verify.theory.lipschitz import printed_analysis_lipschitz, printed_gain_lipschitz
+from riccati_verify.theory.constants.lipschitz import printed_analysis_lipschitz, printed_gain_lipschitz
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import analysis, gain
 from riccati_verify.theory.system import SplitSystem, System

@@ -7,13 +7,13 @@ from riccati_verify.arithmetic import Matrix, Scalar, block_diagonal, characteri
 from riccati_verify.claims.localized.block_cases import coupled_pairs
 from riccati_verify.claims.unlocalized.class_cases import HIDDEN, SCALAR, member, members
 from riccati_verify.evidence import AtMost, Equal, claim
-from riccati_verify.theory.coupled import uncoupled_steady_state
-from riccati_verify.theory.covariance_class import CovarianceClass
+from riccati_verify.theory.closed_forms.coupled import uncoupled_steady_state
+from riccati_verify.theory.constants.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.trajectories import Trajectory
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import closed_loop, iterate, riccati
 from riccati_verify.theory.steady import steady_state
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.trajectories import Trajectory
 
 
 @claim(

@@ -11,10 +11,15 @@ from riccati_verify.arithmetic import Matrix, Scalar, block_diagonal, entry, eye
 from riccati_verify.claims.localized.weak_coupling import HIDDEN_MODE, NON_NORMAL, Certified, chain, saturated_kernel
 from riccati_verify.evidence import ROUNDED, AtMost, Equal, Evidence, claim
 from riccati_verify.theory.blocks import decay_norm, partition
-from riccati_verify.theory.chains import detectability_limit, middle_row_bias, modal_bias, symmetric_steady_bias
+from riccati_verify.theory.closed_forms.chains import (
+    detectability_limit,
+    middle_row_bias,
+    modal_bias,
+    symmetric_steady_bias,
+)
+from riccati_verify.theory.constants.majorant import NORMS, BlockNorm, Majorant, certified
+from riccati_verify.theory.constants.reference import Reference, reference_constants
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.majorant import NORMS, BlockNorm, Majorant, certified
-from riccati_verify.theory.reference import Reference, reference_constants
 from riccati_verify.theory.riccati import iterate, riccati
 from riccati_verify.theory.system import SplitSystem, System
 

@@ -21,11 +21,11 @@ from riccati_verify.claims.localized.ensemble_cases import (
 from riccati_verify.claims.localized.weak_coupling import NON_NORMAL
 from riccati_verify.evidence import AtMost, Correction, Restatement, Slope, claim
 from riccati_verify.theory.blocks import diagonal_blocks, loc_norm
-from riccati_verify.theory.comparison import Comparison
-from riccati_verify.theory.gaussian_maximum import maximum_moment, moment_bound, moment_scale
+from riccati_verify.theory.closed_forms.comparison import Comparison
+from riccati_verify.theory.closed_forms.two_blocks import TwoBlocks
+from riccati_verify.theory.constants.gaussian_maximum import maximum_moment, moment_bound, moment_scale
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import gain, innovation_covariance
-from riccati_verify.theory.two_blocks import TwoBlocks
 
 
 @family

@@ -8,10 +8,10 @@ from riccati_verify.arithmetic import Matrix, block, block_diagonal, eye, ordere
 from riccati_verify.claims.localized.block_cases import LONG_RUN
 from riccati_verify.evidence import HIGH_PRECISION, Equal, claim
 from riccati_verify.theory.blocks import bdiag, partition
+from riccati_verify.theory.closed_forms.localized_flow import local_gain, localized_trajectory
 from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast
 from riccati_verify.theory.kalman import Gaussian, kalman_filter
 from riccati_verify.theory.localized import BlockModel, blockwise, localized_filter, localized_gain
-from riccati_verify.theory.localized_flow import local_gain, localized_trajectory
 from riccati_verify.theory.riccati import gain, innovation_covariance, iterate, trajectory
 
 Data = tuple[Matrix, ...]

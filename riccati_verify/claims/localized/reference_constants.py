@@ -9,11 +9,11 @@ from riccati_verify.arithmetic import Matrix, inv, maximum, norm, stack
 from riccati_verify.claims.localized.block_cases import DOUBLING
 from riccati_verify.claims.localized.robust_products import largest_products
 from riccati_verify.evidence import AtMost, Equal, claim
-from riccati_verify.theory.reference import SETTLED, Centre, reference_constants
+from riccati_verify.theory.constants.reference import SETTLED, Centre, reference_constants
+from riccati_verify.theory.constants.trajectories import Trajectory
 from riccati_verify.theory.riccati import closed_loop, iterate, trajectory
 from riccati_verify.theory.steady import stein
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.trajectories import Trajectory
 
 _FURTHER = 4  # steps from each time that is examined
 # This flow swings past its steady state after it has settled, so only the tail bound covers its largest values.

@@ -20,9 +20,9 @@ from riccati_verify.claims.localized.weak_coupling import (
     scaled,
 )
 from riccati_verify.evidence import AtMost, claim
+from riccati_verify.theory.constants.majorant import BlockNorm, certified, perturbed_products
+from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.majorant import BlockNorm, certified, perturbed_products
-from riccati_verify.theory.reference import reference_constants
 from riccati_verify.theory.riccati import analysis_factor, closed_loop
 
 Factors = tuple[Matrix, ...]

@@ -14,17 +14,17 @@ from riccati_verify.arithmetic import Matrix, Scalar, entry, eye, matrix, maximu
 from riccati_verify.claims.localized.weak_coupling import STEP
 from riccati_verify.evidence import AtMost, Equal, Evidence, claim
 from riccati_verify.theory.blocks import kernel, loc_norm
-from riccati_verify.theory.coupled import Deviation, coupling_defect
+from riccati_verify.theory.closed_forms.coupled import Deviation, coupling_defect
+from riccati_verify.theory.closed_forms.localized_flow import localized_trajectory
+from riccati_verify.theory.constants.localized_accuracy import Accuracy, ProofConstants, Thresholds
+from riccati_verify.theory.constants.majorant import BlockNorm, Majorant, largest_start
+from riccati_verify.theory.constants.reference import Centre, reference_constants
+from riccati_verify.theory.constants.trajectories import Trajectory
+from riccati_verify.theory.constants.tubes import Tube
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.localized_accuracy import Accuracy, ProofConstants, Thresholds
-from riccati_verify.theory.localized_flow import localized_trajectory
-from riccati_verify.theory.majorant import BlockNorm, Majorant, largest_start
-from riccati_verify.theory.reference import Centre, reference_constants
 from riccati_verify.theory.riccati import analysis, analysis_factor, closed_loop, innovation_covariance
 from riccati_verify.theory.steady import steady_state
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.trajectories import Trajectory
-from riccati_verify.theory.tubes import Tube
 
 Numbers = tuple[Scalar, Scalar, Scalar]
 _SHARES = [1 / 2, 1, 1 / 4, 3 / 4, 1 / 16]

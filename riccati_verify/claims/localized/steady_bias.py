@@ -23,9 +23,9 @@ from riccati_verify.claims.localized.weak_coupling import (
 )
 from riccati_verify.evidence import AtMost, Equal, Evidence, Slope, claim
 from riccati_verify.theory.blocks import block_norms, largest_diagonal_block
-from riccati_verify.theory.coupled import steady_deviation, uncoupled_steady_state
+from riccati_verify.theory.closed_forms.coupled import steady_deviation, uncoupled_steady_state
+from riccati_verify.theory.constants.majorant import NORMS
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.majorant import NORMS
 from riccati_verify.theory.riccati import closed_loop, iterate, propagators, riccati, trajectory
 
 LONG = 1024  # a power of a matrix; if its norm is below 1, so is the spectral radius

@@ -18,12 +18,12 @@ from riccati_verify.claims.localized.weak_coupling import (
     scaled,
 )
 from riccati_verify.evidence import AtMost, Equal, claim
-from riccati_verify.theory.coupled import coupling_defect, deviation_history
+from riccati_verify.theory.closed_forms.coupled import coupling_defect, deviation_history
+from riccati_verify.theory.constants.majorant import BlockNorm, Majorant
+from riccati_verify.theory.constants.reference import reference_constants
+from riccati_verify.theory.constants.tubes import Tube
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.majorant import BlockNorm, Majorant
-from riccati_verify.theory.reference import reference_constants
 from riccati_verify.theory.riccati import analysis, closed_loop, gain, innovation_covariance, iterate, riccati
-from riccati_verify.theory.tubes import Tube
 
 
 @family

@@ -10,10 +10,10 @@ from riccati_strategies import Draw, family, weak_couplings
 from riccati_verify.arithmetic import Scalar, maximum, sqrt, where
 from riccati_verify.claims.localized.weak_coupling import HIDDEN_MODE, NON_NORMAL, STEP, Certified, Starts, chain
 from riccati_verify.evidence import AtMost, Equal, Evidence, claim
+from riccati_verify.theory.constants.localized_accuracy import Thresholds
+from riccati_verify.theory.constants.majorant import NORMS, BlockNorm, Majorant, certified, largest_start
+from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.localized_accuracy import Thresholds
-from riccati_verify.theory.majorant import NORMS, BlockNorm, Majorant, certified, largest_start
-from riccati_verify.theory.reference import reference_constants
 
 LONG = 48
 

@@ -12,10 +12,10 @@ from riccati_strategies import Draw, draw_block_matrix, family, weak_couplings
 from riccati_strategies.blocks import COUPLINGS, decay_matrix, kernel_matrix
 from riccati_verify.arithmetic import Array, Matrix, Scalar, current, where
 from riccati_verify.claims.localized.block_cases import TWINS
-from riccati_verify.theory.coupled import Deviation, deviation_history, steady_deviation
+from riccati_verify.theory.closed_forms.coupled import Deviation, deviation_history, steady_deviation
+from riccati_verify.theory.constants.majorant import NORMS, BlockNorm, Majorant, certified, largest_start
+from riccati_verify.theory.constants.reference import Reference, reference_constants
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.majorant import NORMS, BlockNorm, Majorant, certified, largest_start
-from riccati_verify.theory.reference import Reference, reference_constants
 
 Starts = tuple[Matrix, ...]
 STEP = 1.001  # `certified` is this accurate

@@ -30,9 +30,9 @@ from riccati_verify.arithmetic import (
 from riccati_verify.claims.unlocalized.class_cases import HIDDEN, TRANSIENT, member, members
 from riccati_verify.claims.unlocalized.sampled_cases import sampled_starts
 from riccati_verify.evidence import AtMost, Equal, Evidence, claim, require
-from riccati_verify.theory.accuracy import Accuracy, covariance_error
-from riccati_verify.theory.covariance_class import CovarianceClass
-from riccati_verify.theory.mean_errors import (
+from riccati_verify.theory.constants.accuracy import Accuracy, covariance_error
+from riccati_verify.theory.constants.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.mean_errors import (
     NEGLIGIBLE,
     InnovationBounds,
     mean_error_path,
@@ -41,6 +41,9 @@ from riccati_verify.theory.mean_errors import (
     sample_weighted_sums,
     unforced_error,
 )
+from riccati_verify.theory.constants.settling import SteadyFilter
+from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.trajectories import RESOLUTION, Pair, Trajectory
 from riccati_verify.theory.riccati import (
     analysis_factor,
     innovation_covariance,
@@ -49,10 +52,7 @@ from riccati_verify.theory.riccati import (
     propagation,
     trajectory,
 )
-from riccati_verify.theory.settling import SteadyFilter
-from riccati_verify.theory.spans import converted
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.trajectories import RESOLUTION, Pair, Trajectory
 
 # The powers of this hidden Jordan block peak after the first block of times that a supremum examines.
 LATE_PEAK = Given.of([[2, 0, 0], [0, 63 / 64, 1], [0, 0, 63 / 64]], [[1, 0, 0]])

@@ -29,11 +29,11 @@ from riccati_verify.arithmetic import (
 )
 from riccati_verify.claims.unlocalized.class_cases import HIDDEN, RESONANT, TRANSIENT, member, members
 from riccati_verify.evidence import RATIONAL, AtMost, Equal, Evidence, Loewner, claim, require
-from riccati_verify.theory.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.settling import SteadyFilter, spectral_radius
+from riccati_verify.theory.constants.spans import converted
 from riccati_verify.theory.factorization import Factorization, Information, shear
 from riccati_verify.theory.riccati import gramian
-from riccati_verify.theory.settling import SteadyFilter, spectral_radius
-from riccati_verify.theory.spans import converted
 from riccati_verify.theory.system import SplitSystem
 
 

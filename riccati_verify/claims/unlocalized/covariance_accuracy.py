@@ -18,12 +18,12 @@ from riccati_verify.claims.unlocalized.sampled_cases import (
     start,
 )
 from riccati_verify.evidence import AtMost, Evidence, Rarely, SampledSlope, claim, require
-from riccati_verify.theory.accuracy import Accuracy, covariance_error
-from riccati_verify.theory.lipschitz import analysis_lipschitz, gain_lipschitz, innovation_weight
+from riccati_verify.theory.constants.accuracy import Accuracy, covariance_error
+from riccati_verify.theory.constants.lipschitz import analysis_lipschitz, gain_lipschitz, innovation_weight
+from riccati_verify.theory.constants.trajectories import Pair
 from riccati_verify.theory.riccati import analysis, gain, trajectory
 from riccati_verify.theory.sampling import relative_covariance_scale, sample_covariances
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.trajectories import Pair
 
 SIZES = (10**8, 10**11, 10**14)
 

@@ -8,7 +8,10 @@ from riccati_strategies import trajectories, trajectory_pairs
 from riccati_verify.arithmetic import Float64, Matrix, Scalar, norm, stack, using
 from riccati_verify.claims.unlocalized.class_cases import HIDDEN, RESONANT, SCALAR, TRANSIENT, member, members
 from riccati_verify.evidence import AtMost, Equal, claim
-from riccati_verify.theory.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.settling import SteadyFilter
+from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.trajectories import Pair, Trajectory
 from riccati_verify.theory.riccati import (
     analysis,
     analysis_factor,
@@ -19,10 +22,7 @@ from riccati_verify.theory.riccati import (
     propagator,
     propagators,
 )
-from riccati_verify.theory.settling import SteadyFilter
-from riccati_verify.theory.spans import converted
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.trajectories import Pair, Trajectory
 
 
 @claim("fixedpoint.closed-form", equations=(71, 72), cases=trajectories(admissible=True, max_d=4, max_t=5))

@@ -24,13 +24,13 @@ from riccati_verify.arithmetic import (
 )
 from riccati_verify.claims.unlocalized.class_cases import SCALAR, member, members
 from riccati_verify.evidence import AtMost, Correction, Equal, Rarely, claim
-from riccati_verify.theory.covariance_class import CovarianceClass
-from riccati_verify.theory.mean_errors import InnovationBounds, sample_weighted_sums
+from riccati_verify.theory.constants.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.mean_errors import InnovationBounds, sample_weighted_sums
+from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.trajectories import FINER, Trajectory
 from riccati_verify.theory.riccati import innovation_covariance, riccati
-from riccati_verify.theory.spans import converted
 from riccati_verify.theory.steady import stein
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.trajectories import FINER, Trajectory
 
 TRIALS = 500
 

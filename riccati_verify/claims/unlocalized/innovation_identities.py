@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from riccati_strategies import ensemble_runs, trajectories
 from riccati_verify.arithmetic import Matrix, block, block_diagonal, eye, ordered_product, solve, total, zeros
 from riccati_verify.evidence import Equal, claim
+from riccati_verify.theory.constants.mean_errors import mean_error_path
 from riccati_verify.theory.ensemble import Ensemble
 from riccati_verify.theory.kalman import Gaussian, kalman_filter
-from riccati_verify.theory.mean_errors import mean_error_path
 from riccati_verify.theory.riccati import (
     analysis_factor,
     closed_loop,

@@ -20,12 +20,12 @@ from riccati_verify.arithmetic import (
 )
 from riccati_verify.claims.unlocalized.class_cases import HIDDEN, RESONANT, SCALAR, TRANSIENT, member, members
 from riccati_verify.evidence import RATIONAL, AtMost, Loewner, claim
-from riccati_verify.theory.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.settling import SteadyFilter
+from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.trajectories import FINER, Trajectory
 from riccati_verify.theory.riccati import iterate, riccati
-from riccati_verify.theory.settling import SteadyFilter
-from riccati_verify.theory.spans import converted
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.trajectories import FINER, Trajectory
 
 OVERSHOOT = member(TRANSIENT, 1, 1, np.eye(3))
 

@@ -19,14 +19,16 @@ from riccati_verify.claims.unlocalized.sampled_cases import (
     start,
 )
 from riccati_verify.evidence import AtMost, Correction, Evidence, Rarely, Slope, claim
-from riccati_verify.theory.accuracy import Accuracy, gaussian_scale, innovation_scale
-from riccati_verify.theory.lipschitz import innovation_weight
-from riccati_verify.theory.mean_errors import (
+from riccati_verify.theory.constants.accuracy import Accuracy, gaussian_scale, innovation_scale
+from riccati_verify.theory.constants.lipschitz import innovation_weight
+from riccati_verify.theory.constants.mean_errors import (
     mean_error_path,
     sample_innovation_peaks,
     sample_mean_error_peaks,
     unforced_error,
 )
+from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.trajectories import Trajectory
 from riccati_verify.theory.sampling import (
     mean_scale,
     relative_covariance_scale,
@@ -35,9 +37,7 @@ from riccati_verify.theory.sampling import (
     sample_mean_errors,
     size_threshold,
 )
-from riccati_verify.theory.spans import converted
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.trajectories import Trajectory
 
 
 @claim(

@@ -8,7 +8,7 @@ from riccati_strategies import System as Given
 from riccati_strategies.dyadic import times
 from riccati_verify.arithmetic import Matrix, Scalar, entry, eye, maximum, minimum, norm, number, sqrt
 from riccati_verify.evidence import AtMost, Equal, Evidence, claim
-from riccati_verify.theory.lipschitz import (
+from riccati_verify.theory.constants.lipschitz import (
     analysis_lipschitz,
     gain_lipschitz,
     printed_analysis_lipschitz,

@@ -7,12 +7,12 @@ from numpy.random import RandomState
 
 from riccati_strategies import Draw, System, draw_admissible, draw_observations, draw_system, family
 from riccati_verify.arithmetic import Matrix, Scalar, eye, matrix, norm, smallest_eigenvalue
-from riccati_verify.theory.accuracy import Accuracy
+from riccati_verify.theory.constants.accuracy import Accuracy
+from riccati_verify.theory.constants.settling import SteadyFilter
+from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.trajectories import Pair
 from riccati_verify.theory.sampling import least_ensemble_size, sample_covariances
-from riccati_verify.theory.settling import SteadyFilter
-from riccati_verify.theory.spans import converted
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.trajectories import Pair
 
 
 @family

@@ -10,7 +10,7 @@ from typing import Any
 from riccati_strategies import Draw, family
 from riccati_verify.arithmetic import Scalar, chi_square_distribution, chi_square_tail, exp, log, positive_part, sqrt
 from riccati_verify.evidence import AtMost, Equal, claim
-from riccati_verify.theory.accuracy import gaussian_scale
+from riccati_verify.theory.constants.accuracy import gaussian_scale
 from riccati_verify.theory.sampling import (
     C_INIT,
     relative_covariance_scale,

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from riccati_verify.arithmetic import Array, Matrix, Scalar, maximum, minimum, norm, number, sqrt
-from riccati_verify.theory.majorant import BlockNorm, Majorant, certified, largest_start
-from riccati_verify.theory.reference import Reference, continued_sum
+from riccati_verify.theory.constants.majorant import BlockNorm, Majorant, certified, largest_start
+from riccati_verify.theory.constants.reference import Reference, continued_sum
 from riccati_verify.theory.riccati import effective_rank
 from riccati_verify.theory.sampling import C_0, covariance_scale, size_threshold
 from riccati_verify.theory.steady import steady_state

@@ -24,7 +24,7 @@ from riccati_verify.arithmetic import (
     to_float64,
     where,
 )
-from riccati_verify.theory.spans import Clock, Span, Unsettled, supremum
+from riccati_verify.theory.constants.spans import Clock, Span, Unsettled, supremum
 from riccati_verify.theory.steady import stein, unstable_information
 from riccati_verify.theory.system import SplitSystem
 

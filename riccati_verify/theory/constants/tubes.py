@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from riccati_verify.arithmetic import Scalar
-from riccati_verify.theory.majorant import BlockNorm, Majorant, certified, largest_start
-from riccati_verify.theory.reference import Reference
+from riccati_verify.theory.constants.majorant import BlockNorm, Majorant, certified, largest_start
+from riccati_verify.theory.constants.reference import Reference
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from riccati_verify.arithmetic import Array, Matrix, Scalar, number, positive_part, sqrt
 from riccati_verify.theory.blocks import Partition, decay_norm, kernel_normalizer, loc_norm
-from riccati_verify.theory.reference import Reference
+from riccati_verify.theory.constants.reference import Reference
 
 NORMS = ("loc", "decay")
 

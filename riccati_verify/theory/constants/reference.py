@@ -14,9 +14,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from riccati_verify.arithmetic import Array, Matrix, Scalar, block_diagonal, maximum, norm, number, solve, sqrt, stack
+from riccati_verify.theory.constants.settling import Tail
+from riccati_verify.theory.constants.spans import TooSlow
 from riccati_verify.theory.riccati import closed_loop, flow, innovation_covariance
-from riccati_verify.theory.settling import Tail
-from riccati_verify.theory.spans import TooSlow
 from riccati_verify.theory.steady import steady_state, stein
 from riccati_verify.theory.system import SplitSystem, System
 

@@ -22,10 +22,10 @@ from riccati_verify.arithmetic import (
     solve,
     sqrt,
 )
+from riccati_verify.theory.constants.lipschitz import analysis_factor_bound
+from riccati_verify.theory.constants.settling import SteadyFilter, Tail
+from riccati_verify.theory.constants.spans import Clock, Span, supremum
 from riccati_verify.theory.factorization import Factorization
-from riccati_verify.theory.lipschitz import analysis_factor_bound
-from riccati_verify.theory.settling import SteadyFilter, Tail
-from riccati_verify.theory.spans import Clock, Span, supremum
 from riccati_verify.theory.system import SplitSystem
 
 # A supremum that is only approached in the limit has no last record. It is reported this much beyond the limit.

@@ -22,11 +22,11 @@ from riccati_verify.arithmetic import (
     where,
 )
 from riccati_verify.errors import InputError
-from riccati_verify.theory.lipschitz import resolvent_bound
-from riccati_verify.theory.settling import SteadyFilter
-from riccati_verify.theory.spans import Clock, Span, converted, supremum
+from riccati_verify.theory.constants.lipschitz import resolvent_bound
+from riccati_verify.theory.constants.settling import SteadyFilter
+from riccati_verify.theory.constants.spans import Clock, Span, converted, supremum
+from riccati_verify.theory.constants.trajectories import RESOLUTION, Envelope, Pair, Trajectory, later_envelope
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.trajectories import RESOLUTION, Envelope, Pair, Trajectory, later_envelope
 
 
 @dataclass(frozen=True)

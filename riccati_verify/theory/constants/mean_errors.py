@@ -12,11 +12,11 @@ import numpy as np
 from numpy.random import RandomState
 
 from riccati_verify.arithmetic import Array, Matrix, Scalar, current, log, matrix, norm, solve, sqrt, trace
-from riccati_verify.theory.accuracy import innovation_scale
+from riccati_verify.theory.constants.accuracy import innovation_scale
+from riccati_verify.theory.constants.spans import Span, Unsettled, supremum
+from riccati_verify.theory.constants.trajectories import RESOLUTION, Pair, Trajectory
 from riccati_verify.theory.riccati import analysis, analysis_factor, innovation_covariance
-from riccati_verify.theory.spans import Span, Unsettled, supremum
 from riccati_verify.theory.system import System
-from riccati_verify.theory.trajectories import RESOLUTION, Pair, Trajectory
 
 # The infinite rest of a simulated path is replaced by a bound, which fails with this probability.
 NEGLIGIBLE = 2.0**-60

@@ -11,11 +11,11 @@ from functools import cached_property
 import numpy as np
 
 from riccati_verify.arithmetic import Matrix, Scalar, log, minimum, norm, smallest_eigenvalue, sqrt, trace, where
-from riccati_verify.theory.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.covariance_class import CovarianceClass
+from riccati_verify.theory.constants.spans import Span, supremum
+from riccati_verify.theory.constants.trajectories import Pair, Trajectory
 from riccati_verify.theory.sampling import covariance_scale, mean_scale
-from riccati_verify.theory.spans import Span, supremum
 from riccati_verify.theory.system import SplitSystem
-from riccati_verify.theory.trajectories import Pair, Trajectory
 
 Enveloped = Trajectory | CovarianceClass
 

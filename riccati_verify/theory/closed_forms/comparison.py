@@ -6,8 +6,8 @@ from itertools import islice
 
 from riccati_verify.arithmetic import Matrix, Scalar, stack
 from riccati_verify.theory.blocks import bdiag, largest_diagonal_block, loc_norm
+from riccati_verify.theory.closed_forms.localized_flow import MeanError, localized_trajectory, mean_errors
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.localized_flow import MeanError, localized_trajectory, mean_errors
 from riccati_verify.theory.riccati import analysis, gain, trajectory
 
 

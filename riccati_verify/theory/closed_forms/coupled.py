@@ -9,9 +9,9 @@ from functools import cached_property
 from itertools import islice
 
 from riccati_verify.arithmetic import Matrix, block_diagonal, eye, solve, stack
-from riccati_verify.theory.doubling import Leap
+from riccati_verify.theory.constants.reference import Centre
 from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.reference import Centre
+from riccati_verify.theory.solvers.doubling import Leap
 from riccati_verify.theory.steady import steady_state, stein
 
 

@@ -1,0 +1,1 @@
+"""Our closed forms and reduced recursions, which stand in for the paper's filters at large sizes."""

@@ -1,0 +1,1 @@
+"""Our explicit constants, where the paper says only that one exists. The manual derives each."""
