@@ -1,8 +1,8 @@
 """On the controller: gathering the workers' records into a report."""
 
-import shlex
 import sys
 import time
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -10,7 +10,8 @@ import pytest
 
 from riccati_verify.audit.catalogue import Catalogue
 from riccati_verify.evidence.records import ClaimRecord, Report
-from riccati_verify.report.files import now, prepare_folder, versions, write_report
+from riccati_verify.report.files import AUDIT_FILES, ReportFolder, now, versions, write_report
+from riccati_verify.report.quoting import printable, shell_command
 from riccati_verify.report.text import verdict
 from riccati_verify.runner.summary import blank_record
 
@@ -33,6 +34,10 @@ class Recorder:
         self.report: Report | None = None
         self._records: dict[str, ClaimRecord] = {}
 
+    @cached_property
+    def folder(self) -> ReportFolder:
+        return ReportFolder(self.options.out, AUDIT_FILES, filter(None, [self.options.claims]))
+
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.pytest_xdist_node_collection_finished([item.nodeid for item in session.items])
 
@@ -45,7 +50,6 @@ class Recorder:
 
     def begin(self, ids: list[str]) -> None:
         if ids:
-            prepare_folder(self.options.out)
             self._records = {id: blank_record(self.catalogue.all[id]) for id in ids}
             self.write()
 
@@ -82,9 +86,10 @@ class Recorder:
         for id, record in records.items():
             record.source = self.catalogue.part_of_paper(id)
         program = Path(sys.argv[0])
+        name = program.parent.name if program.stem == "__main__" else program.name
         return Report(
             mode="audit",
-            command=shlex.join([program.parent.name if program.stem == "__main__" else program.name, *sys.argv[1:]]),
+            command=printable(shell_command(name, *sys.argv[1:])),
             started=self.started,
             versions=versions(),
             profile=self.options.profile,
@@ -97,7 +102,7 @@ class Recorder:
 
     def write(self) -> None:
         self.report = self.summarize()
-        write_report(self.report, self.options.out)
+        write_report(self.report, self.folder)
 
     def pytest_report_header(self) -> str:
         return f"riccati-verify: seed {self.seed}"

@@ -6,10 +6,6 @@ from pathlib import Path
 import click
 
 
-class BadInput(click.ClickException):
-    exit_code = 2
-
-
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from markupsafe import Markup, escape
 
 from riccati_verify.report import plots, text
+from riccati_verify.report.quoting import printable
 
 _SCRIPT = re.compile(r"(?<=\S)([_^])(?:\(((?:[^()]|\([^()]*\))*)\)|(-?(?:\d+(?:\.\d+)?|[^\W_]+|[∞*])))")
 
@@ -26,11 +27,16 @@ def markdown(plain: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&#~$]", r"\\\g<0>", " ".join(plain.split()))
 
 
+def _printable_value(value: object) -> object:
+    return type(value)(printable(value)) if isinstance(value, str) else value
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("riccati_verify.report"),
         autoescape=select_autoescape(["html.jinja"]),
+        finalize=_printable_value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -1,6 +1,5 @@
 """The wording that the terminal, Markdown and HTML share."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +16,7 @@ from riccati_verify.evidence.records import (
     SavedSequence,
     SavedSystem,
 )
+from riccati_verify.report.quoting import shell_command
 
 STATUSES = ("violated", "error", "undecided", "not-run", "corrected", "holds")
 CONSTANTS = {
@@ -57,7 +57,7 @@ def equations(numbers: list[int]) -> str:
 
 def replay_command(file: str, out: Path, claims_file: Path | str | None) -> str:
     claims = ["--claims", str(claims_file)] if claims_file else []
-    return shlex.join(["riccati-verify", "replay", str(out / file), *claims])
+    return shell_command("riccati-verify", "replay", out / file, *claims)
 
 
 def sides(finding: Finding) -> list[tuple[str, str]]:
