@@ -1,6 +1,7 @@
 """The claims cover the paper, and the committed reports match the claims."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,27 @@ needs_the_paper = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the refe
 
 def test_each_of_the_58_numbered_statements_has_a_claim():
     assert set(range(1, 59)) <= {place(id)[0] for id in paper_claims()}
+
+
+def declared_in(path):
+    return re.findall(r'(?:@claim|Restatement)\(\s*"([\w.-]+)"', path.read_text("utf-8"))
+
+
+def test_the_listing_of_paper_follows_the_paper_with_each_statement_in_one_file():
+    files = sorted((ROOT / "riccati_verify" / "claims" / "paper").glob("s*.py"))
+    places = [{place(id) for id in declared_in(path)} for path in files]
+    assert all(max(earlier)[0] < min(later)[0] for earlier, later in pairwise(places))
+    for path, found in zip(files, places, strict=True):
+        [name] = {name for _, name in found}
+        number = int(min(found)[0])
+        assert path.name.startswith(f"s{number:02}")
+        assert path.name.startswith(f"s{number:02}_{name.split()[0].lower()}_") == (min(found)[0] == number)
+
+
+def test_claims_are_declared_only_in_paper_and_ours():
+    folders = (ROOT / "riccati_verify" / "claims" / name for name in ("paper", "ours"))
+    declared = [id for folder in folders for path in folder.glob("*.py") for id in declared_in(path)]
+    assert sorted(declared) == sorted(paper_claims())
 
 
 @needs_the_paper
@@ -43,7 +65,7 @@ def test_each_restatement_names_claims_and_each_bound_says_whose_constant_it_use
 
 def test_the_committed_report_lists_every_claim_and_every_correction_has_its_case():
     report = (ROOT / "reports" / "report.md").read_text("utf-8")
-    assert re.findall(r"^\| `([\w.-]+)`", report, re.MULTILINE) == list(paper_claims())
+    assert set(re.findall(r"^\| `([\w.-]+)`", report, re.MULTILINE)) == set(paper_claims())
     corrected = {id for id, claim in paper_claims().items() if isinstance(claim, Claim) and claim.correction}
     assert {read_case_file(path).claim for path in COUNTEREXAMPLES} == corrected
 

@@ -76,7 +76,7 @@ def survey(id):
 
     def trace(frame, *_):
         if frame.f_code.co_filename.startswith(str(THEORY)):
-            lines.add((Path(frame.f_code.co_filename).name, frame.f_lineno))
+            lines.add((Path(frame.f_code.co_filename), frame.f_lineno))
             return trace
         return None
 
@@ -145,12 +145,12 @@ def main(count, seed, workers, held_out):
 
         def claims_reaching(mutant):
             at_top_level = not mutant.before.startswith((" ", "def ", "class "))
-            return reaching[mutant.path.name if at_top_level else (mutant.path.name, mutant.line)]
+            return reaching[mutant.path if at_top_level else (mutant.path, mutant.line)]
 
         def run(mutant):
             return in_new_process(fate, mutant, {id: surveys[id][2] for id in claims_reaching(mutant)})
 
-        mutants = in_random_order(sorted(THEORY.glob("*.py")), seed, HELD_OUT if held_out else OPERATORS)
+        mutants = in_random_order(sorted(THEORY.rglob("*.py")), seed, HELD_OUT if held_out else OPERATORS)
         sample = list(islice(filter(claims_reaching, mutants), count))
         fates = Counter()
         for mutant, outcome in zip(sample, threads.map(run, sample), strict=True):

@@ -5,7 +5,8 @@ import pytest
 
 from riccati_strategies import weak_couplings
 from riccati_verify.arithmetic import matrix, stack, to_float64
-from riccati_verify.claims.localized.weak_coupling import NON_NORMAL, Certified, chain, saturated_kernel
+from riccati_verify.claims.cases.named import NON_NORMAL
+from riccati_verify.claims.cases.weak_coupling import Certified, chain, saturated_kernel
 from riccati_verify.runner.inputs import lift
 from riccati_verify.theory.closed_forms.chains import middle_row_bias, modal_bias, symmetric_steady_bias
 from riccati_verify.theory.riccati import iterate

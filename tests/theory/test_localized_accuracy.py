@@ -8,9 +8,9 @@ from scipy import integrate, stats
 
 from riccati_strategies import System
 from riccati_verify.arithmetic import matrix
-from riccati_verify.claims.localized.ensemble_cases import Experiment, certified_ensembles
+from riccati_verify.claims.cases.ensembles import CertifiedEnsemble, certified_ensembles
 from riccati_verify.runner.inputs import lift
-from riccati_verify.theory.closed_forms.comparison import Comparison
+from riccati_verify.theory.closed_forms.comparison import ThreeFlows
 from riccati_verify.theory.closed_forms.two_blocks import TwoBlocks
 from riccati_verify.theory.constants.gaussian_maximum import maximum_moment, probability_of_any, variance_error_tail
 from riccati_verify.theory.localized import BlockModel
@@ -51,7 +51,7 @@ def test_a_tiny_probability_survives_the_union():
 
 def test_two_blocks_reach_their_limits_from_an_unequal_start():
     pair = TwoBlocks(1.5, 1 / 16)
-    run = Comparison(pair.model, matrix([[3, -1], [-1, 1 / 2]]), matrix(np.eye(2)), 320)
+    run = ThreeFlows(pair.model, matrix([[3, -1], [-1, 1 / 2]]), matrix(np.eye(2)), 320)
     assert run.ensemble.entries[-1].diagonal() == pytest.approx(pair.localized_limit.entries.diagonal())
     assert run.exact.entries[-1] == pytest.approx(pair.exact_limit.entries)
     assert run.gain_distance(run.gains, gain(pair.model, run.exact))[-1] == pytest.approx(pair.gain_error)
@@ -61,7 +61,7 @@ def test_two_blocks_reach_their_limits_from_an_unequal_start():
 def test_a_coupling_from_the_stable_modes_leaves_a_gain_error_that_dies():
     block = lift(System.of([[2, 0], [0, 1 / 2]], [[1, 1]]))
     model = BlockModel.of([block] * 2, matrix(np.kron([[0, 1], [1, 0]], [[0, 1], [0, 1]]) / 16), 2.0, 1.0)
-    run = Comparison(model, model.identity, model.identity, 100)
+    run = ThreeFlows(model, model.identity, model.identity, 100)
     errors = run.gain_distance(run.gains, gain(model, run.exact))
     assert errors[1] > 1e-3
     assert errors[-1] < 1e-14
@@ -70,7 +70,7 @@ def test_a_coupling_from_the_stable_modes_leaves_a_gain_error_that_dies():
 @pytest.mark.parametrize("seed", range(20))
 def test_a_drawn_experiment_meets_the_hypotheses(seed):
     case = certified_ensembles().sample(np.random.default_rng(seed))
-    setup = Experiment(lift(case["model"]), case["t"], *lift(case["setting"]))
+    setup = CertifiedEnsemble(lift(case["model"]), case["t"], *lift(case["setting"]))
     rounding = 1e-13 * setup.thresholds.reference.p
     assert 0 < setup.model.epsilon <= setup.thresholds.epsilon
     assert setup.accuracy.z0 <= setup.thresholds.theta + rounding

@@ -6,8 +6,8 @@ from numpy.random import RandomState
 
 from riccati_strategies import System
 from riccati_verify.arithmetic import Float64, Rational, matrix, norm, stack, to_float64, using
-from riccati_verify.claims.unlocalized import mean_accuracy
-from riccati_verify.claims.unlocalized.sampled_cases import one_unstable_mode, start
+from riccati_verify.claims.cases.sampled import one_unstable_mode, start
+from riccati_verify.claims.paper import s06_theorem_mean_accuracy as mean_accuracy
 from riccati_verify.evidence.judge import Verdict
 from riccati_verify.runner.inputs import lift
 from riccati_verify.runner.trial import Trial

@@ -12,7 +12,7 @@ from riccati_verify.theory.riccati import analysis, gain, trajectory
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ThreeFlows:
     """The ensemble starts with the covariance P_N, the Kalman filter with P, and the reference with P's blocks."""
 
     model: BlockModel

@@ -64,7 +64,7 @@ class ProofConstants(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Accuracy:
+class LocalAccuracy:
     """Bounds for an ensemble whose blocks start within z0 of the reference, and a Kalman filter within d0."""
 
     reference: Reference
@@ -176,8 +176,8 @@ class Thresholds:
         return certified(small)
 
     @cached_property
-    def corner(self) -> Accuracy:
-        return Accuracy(self.reference, self.loc, self.epsilon, self.theta)
+    def corner(self) -> LocalAccuracy:
+        return LocalAccuracy(self.reference, self.loc, self.epsilon, self.theta)
 
     def share(self, z0: Scalar, epsilon: Scalar) -> Scalar:
         """Each bound is convex and zero at the origin, so it is at most this share of its value at the corner."""

@@ -1,0 +1,1 @@
+"""Families of cases, pinned cases and set-ups that the claims of several files share."""

@@ -1,1 +1,0 @@
-"""Sections 3 and 4.2, and Appendix B: the localized filter."""

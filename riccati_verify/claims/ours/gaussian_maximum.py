@@ -1,0 +1,54 @@
+"""Our bounds and our quadrature for the largest of J Gaussian blocks."""
+
+from collections.abc import Iterator
+from math import prod
+from typing import Any
+
+from riccati_strategies import Draw, family
+from riccati_verify.arithmetic import Scalar, exp, log, maximum, number, positive_part, sqrt
+from riccati_verify.claims.cases.gaussian import standard_blocks
+from riccati_verify.evidence import AtMost, Equal, Evidence, claim
+from riccati_verify.theory.constants.gaussian_maximum import (
+    maximum_moment,
+    moment_bound,
+    moment_scale,
+    tail_radius,
+    variance_error_tail,
+)
+
+
+@claim("lem54.budget", equations=(229,), kind="bound", constant="ours", cases=standard_blocks(), stacked=True)
+def budget(size: int, J: int, M: Scalar, q: Scalar, x: Scalar) -> Iterator[Equal]:
+    """By Gaussian concentration, a block is longer than √τ + u with probability at most exp(-u² / 2M). That is e^-x
+    at the radius of the tail bound, exp(-max(1, q/2)) / J at our bound on the moment, and √(e^-q / 2J) at (229)."""
+    tau = size * M
+
+    def exponent(radius: Scalar) -> Scalar:
+        return (radius - sqrt(tau)) ** 2 / (2 * M)
+
+    yield Equal(exponent(tail_radius(tau, M, x)), x, terms=size, label="tail")
+    refined, wrong = exponent(moment_bound(tau, M, q, J)) - log(J), {"q/2 for every q": q / 2}
+    yield Equal(refined, maximum([1, q / 2]), terms=size + log(J), label="moment", unlike=wrong)
+    yield Equal(2 * exponent(moment_scale(tau, M, q, J)), q + log(2 * J), terms=size, label="(229)")
+
+
+@family
+def solvable_laws(draw: Draw) -> dict[str, Any]:
+    return {"size": draw.size(1, 16), "k": draw.size(1, 32), "J": draw.size(1, 64), "s": draw.pick(range(1, 33)) / 16}
+
+
+@claim("lem54.exact-laws", equations=(215, 229), kind="bound", constant="ours", cases=solvable_laws())
+def exact_laws(size: int, k: int, J: int, s: Scalar) -> Iterator[Evidence]:
+    """Our quadrature for the moments of the maximum has its stated accuracy of 1e-8: E |Z|^(2k) is a product for one
+    block, and E |Z|_max² is twice a harmonic number for J planar ones. The variance of three members is exponential."""
+    for label, ours, exact in [
+        (
+            "one block",
+            maximum_moment(size, number(2 * k), 1),
+            prod(number(size + 2 * i) for i in range(k)) ** (1 / number(2 * k)),
+        ),
+        ("planar blocks", maximum_moment(2, number(2), J), sqrt(sum(2 / number(j + 1) for j in range(J)))),
+    ]:
+        yield AtMost([ours, exact], [exact * (1 + 1e-8), ours * (1 + 1e-8)], ranked=False, label=label)
+    above, below = exp(-1 - s), 1 - exp(-positive_part(1 - s))
+    yield Equal(variance_error_tail(3, s), above + below, label="N = 3", unlike={"the upper tail alone": above})

@@ -1,0 +1,278 @@
+"""Theorem 6: time-uniform mean accuracy."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import RandomState
+
+from riccati_strategies import System as GivenSystem
+from riccati_strategies import ensemble_runs
+from riccati_verify.arithmetic import (
+    Float64,
+    Matrix,
+    Scalar,
+    log,
+    matrix,
+    norm,
+    number,
+    ordered_product,
+    solve,
+    sqrt,
+    stack,
+    total,
+    using,
+)
+from riccati_verify.claims.cases.named import DOUBLING
+from riccati_verify.claims.cases.sampled import (
+    ensemble_size,
+    in_common_class,
+    one_unstable_mode,
+    sample,
+    sampled_pairs,
+    sampled_starts,
+    start,
+)
+from riccati_verify.evidence import AtMost, Correction, Equal, Evidence, Rarely, Slope, claim
+from riccati_verify.theory.constants.accuracy import Accuracy, gaussian_scale, innovation_scale
+from riccati_verify.theory.constants.lipschitz import innovation_weight
+from riccati_verify.theory.constants.mean_errors import (
+    mean_error_path,
+    sample_innovation_peaks,
+    sample_mean_error_peaks,
+    unforced_error,
+)
+from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.trajectories import Trajectory
+from riccati_verify.theory.ensemble import Ensemble
+from riccati_verify.theory.kalman import Gaussian, kalman_filter
+from riccati_verify.theory.riccati import (
+    analysis_factor,
+    closed_loop,
+    gain,
+    innovation_covariance,
+    propagator,
+    propagators,
+)
+from riccati_verify.theory.sampling import (
+    mean_scale,
+    relative_covariance_scale,
+    relative_mean_scale,
+    sample_covariances,
+    sample_mean_errors,
+    size_threshold,
+)
+from riccati_verify.theory.system import SplitSystem, System
+
+
+@claim(
+    "thm6.pathwise",
+    equations=(22, 67, 85),
+    kind="bound",
+    constant="ours",
+    cases=sampled_starts(shares=(1, 2**-4, 2**6, 2**12)),
+    pinned=[
+        start(DOUBLING, [[1]], t=1, e_0=[[0]], innovations=([[1]], [[1]])),
+        start(DOUBLING, [[1]], t=1, e_0=[[1]], innovations=([[0]], [[0]]), share=2.0**12),
+    ],
+)
+def mean_pathwise(
+    system: SplitSystem,
+    P0: Matrix,
+    share: Scalar,
+    delta: Scalar,
+    seed: int,
+    e_0: Matrix,
+    innovations: tuple[Matrix, ...],
+    t: int,
+) -> Iterator[AtMost]:
+    """For any innovations, the left side of (22) is at most C (|e_0| + |D| sup |ξ_t|), where D = P_0^N - P_0.
+
+    Here ξ_t sums B_l(P_0)' H' S_l^-1 ι_l over l < t, so this implies (85). C has a value for samples in the
+    class (161), and a sharper one for |N_∞(P_0)| |D| < 1.
+    """
+    accuracy, P_N = Accuracy.of(system, P0), sample(P0, ensemble_size(system, P0, share, delta), seed)
+    flow, size, path = accuracy.flow, norm(P_N - P0), list(mean_error_path(system, P0, P_N, e_0, innovations))
+    forecast, analysed, xi = (norm(stack(part)) for part in zip(*path, strict=True))
+    errors, load, times = forecast + analysed, norm(e_0) + size * xi.max(), flow.clock.up_to(t)
+    later = unforced_error(Trajectory(flow.steady, P_N).after(t + 1), system.A @ path[-1].analysis)
+
+    def bounded(label: str, envelope: Scalar, C: Scalar) -> Iterator[AtMost]:
+        wrong = {"the term in D dropped": C * norm(e_0)}
+        yield AtMost(max(errors.max(), later), C * load, label=f"{label}, for all t", unlike=wrong)
+        yield AtMost(errors, envelope * load, label=f"{label}, at each t")
+
+    if in_common_class(accuracy, P_N):
+        yield from bounded(
+            "class", accuracy.distortion * accuracy.common_class.envelope(times).sum, accuracy.mean_constant
+        )
+    if (factor := accuracy.ball_factor(size)) < np.inf:
+        yield from bounded("ball", factor * flow.envelope(times).sum, factor * accuracy.limiting_mean_constant)
+    weighted = (flow.steady.rate**times.t * norm(stack(innovations))).sum()
+    yield AtMost(xi.max(), flow.loop_constant * innovation_weight(system) * weighted, ranked=False, label="(85)")
+
+
+@claim(
+    "thm6.innovation-sum",
+    equations=(22, 171),
+    kind="probability",
+    constant="ours",
+    cases=sampled_starts(max_d=3, min_gap=1 / 16),
+    pinned=[
+        start(GivenSystem.of(2 * np.eye(6), np.eye(6), r_u=6), np.eye(6), delta=7 / 8),
+        start(DOUBLING, [[1]], delta=1 / 32),
+    ],
+)
+def innovation_sum(system: SplitSystem, P0: Matrix, delta: Scalar, seed: int) -> Rarely:
+    """sup |ξ_t| exceeds ξ̄ = √(Tr N) + √(2 |N| log(8/δ)) with probability at most δ/4, where N = N_∞(P_0).
+
+    This replaces (82) in the proof of Theorem 6, and does not involve d_y.
+    """
+    flow = Trajectory.of(system, P0)
+    xi_bar, tail_term = float(innovation_scale(flow, delta)), float(gaussian_scale(0, flow.nu, delta))
+    with using(Float64(400)):
+        peaks = sample_innovation_peaks(converted(flow), RandomState(seed))
+    wrong = {"ξ̄ without its trace term": peaks > tail_term, "ξ̄ without its log term": peaks > xi_bar - tail_term}
+    return Rarely(peaks > xi_bar, delta / 4, unlike=wrong)
+
+
+@claim(
+    "thm6.probability",
+    equations=(19, 20, 22),
+    kind="probability",
+    constant="ours",
+    cases=sampled_starts(max_d=3, min_gap=1 / 16),
+    pinned=[start(DOUBLING, [[1]], share=2.0**24)],
+)
+def mean_probability(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scalar, seed: int) -> Iterator[Rarely]:
+    """Under (20), the mean errors exceed C (μ_N(δ) + Δ_N(δ) ξ̄) at some time with probability at most δ.
+
+    Since ξ̄ is at most a constant of the model times √log(4/δ), this gives (22).
+    """
+    N, rng, trials = ensemble_size(system, P0, share, delta), RandomState(seed), 48
+    bound, mu = float(Accuracy.of(system, P0).mean_bound(N, delta)), float(mean_scale(P0, N, delta))
+    samples, offsets = sample_covariances(P0, N, trials, rng), sample_mean_errors(P0, N, trials, rng)
+    with using(Float64(trials)):
+        errors = sample_mean_error_peaks(sampled_pairs(system, P0, samples), matrix(offsets[..., None]), rng)
+    yield Rarely(np.linalg.norm(offsets, axis=-1) > mu, delta / 4, label="e_0")
+    yield Rarely(errors > bound, delta, label="(22)", unlike={"a bound of order 1/N": errors > bound / N**0.5})
+
+
+class _Diagonal(NamedTuple):
+    """`one_unstable_mode` with P_0 = diag(1, ...) and the N of (20), through the sums that its laws need."""
+
+    r_eff: Scalar  # Tr P_0
+    information: Scalar  # Tr N_∞
+    once: Scalar  # Tr P_0 N_∞
+    twice: Scalar  # Tr P_0² N_∞
+    delta: Scalar
+
+    @classmethod
+    def of(cls, stable: Any, copies: int, observed: bool, delta: Scalar) -> "_Diagonal":
+        """Each of the `stable` variances occurs `copies` times. An observed stable mode has Ω = 4/3."""
+        N = observed * 4 / (3 + 4 * stable)
+        r_eff, information, once, twice = (1 + copies * np.sum(x) for x in (stable, N, stable * N, stable**2 * N))
+        return cls(r_eff, information, once, twice, delta)
+
+    @property
+    def n(self) -> Scalar:
+        return size_threshold(self.r_eff, 1, self.delta)
+
+    def bracket(self, weight: Scalar) -> Scalar:
+        sizes = self.r_eff, self.n + 1, self.delta
+        return relative_mean_scale(*sizes) + relative_covariance_scale(*sizes) * weight
+
+    @property
+    def printed(self) -> Scalar:
+        return self.bracket(sqrt(log(4 / self.delta)))
+
+    @property
+    def repaired(self) -> Scalar:
+        return self.bracket(gaussian_scale(self.information, 1, self.delta))
+
+    @property
+    def root_mean_square(self) -> Scalar:
+        """Of |e_0 + D ξ_∞|. By Doob's inequality that of the left side of (22) is at most 2 C times this."""
+        return sqrt(self.r_eff / (self.n + 1) + (self.r_eff * self.once + self.twice) / self.n)
+
+    @property
+    def least_error(self) -> Scalar:
+        """For P_0 = H = I, the first analysis error is smaller with probability at most δ."""
+        x = log(4 / self.delta)
+        along, across, sampled = (k - 2 * sqrt(k * x) for k in (self.r_eff, self.r_eff - 1, self.n))
+        return sqrt(along * across * sampled / 2) / (3 * self.n)
+
+
+@claim(
+    "thm6.dimension",
+    equations=(22,),
+    kind="rate",
+    constant="ours",
+    pinned=[{"d": 128, "delta": 1 / 128, "seed": 1}],
+    correction=Correction(
+        reading="C depends on norms, rates and observability alone",
+        on={"d": 64, "delta": 1 / 16, "seed": 0},
+        note="Theorem 6 calls C independent of d_u and d_y. For A = diag(2, I/2) and H = R = P0 = I, every norm, "
+        "rate and observability constant is the same in all dimensions, yet C must grow like √d. The statement "
+        "survives literally, since C may depend on H and P0. With ξ̄ in place of √log(4/δ) the constant is free of "
+        "dimension, and the printed form is free of it where d_y or r_eff is bounded. Theorem 3 is not affected.",
+    ),
+)
+def mean_dimension(d: int, delta: Scalar, seed: int) -> Iterator[Evidence]:
+    """For A = diag(2, I/2) and H = R = P_0 = I, the mean error over the bracket of (22) grows like √d.
+
+    It stays bounded with ξ̄ in place of √log(4/δ), with one sensor, or with P_0 = diag(1/k²).
+    """
+    one, grid, short = number(1), [2**12, 2**16, 2**20, 2**24], [2**4, 2**6, 2**8, 2**10]
+    flat, one_sensor = ([_Diagonal.of(one, k - 1, observed, delta) for k in grid] for observed in (True, False))
+    decaying = [_Diagonal.of(1 / number(np.arange(2, k + 1) ** 2), 1, True, delta) for k in short]
+    reading, growth = {"C depends on norms, rates and observability alone": 0}, {"it always grows like √d": 1 / 2}
+    yield Slope(
+        grid, [m.least_error / m.printed for m in flat], 1 / 2, along="d", label="lower quantile", unlike=reading
+    )
+    yield Slope(grid, [m.root_mean_square / m.printed for m in flat], 1 / 2, label="root mean square")
+    yield Slope(grid, [m.least_error / m.repaired for m in flat], 0, label="with ξ̄")
+    yield Slope(grid, [m.root_mean_square / m.printed for m in one_sensor], 0, label="one sensor", unlike=growth)
+    yield Slope(short, [m.root_mean_square / m.printed for m in decaying], 0, label="spectrum 1/k²", unlike=growth)
+
+    model, rng, trials = _Diagonal.of(one, d - 1, True, delta), RandomState(seed), 12
+    N = int(model.n) + 2
+    with using(Float64(trials)):
+        system = one_unstable_mode(d)
+        P0, iota = system.identity, matrix(np.sqrt(2) * rng.standard_normal((trials, d, 1)))
+        P_N, e_0 = sample_covariances(P0, N, trials, rng), sample_mean_errors(P0, N, trials, rng)[..., None]
+        errors = norm(next(mean_error_path(system, P0, matrix(P_N), matrix(e_0), [iota])).analysis)
+    yield Rarely(errors < float(model.least_error), delta, label="the filter against its lower quantile")
+
+
+@claim("thm6.duhamel", equations=(67, 84), cases=ensemble_runs(max_d=4, max_t=4))
+def duhamel(
+    system: System, members: Matrix, m: Matrix, P: Matrix, observations: tuple[Matrix, ...], t: int
+) -> Iterator[Equal]:
+    """The forecast mean error is the sum (84), and that sum is B_t(P_0^N) (e_0 + (P_0^N - P_0) ξ_t).
+
+    Here ξ_t, the sum of B_l(P_0)' H' S_l^-1 ι_l over l < t, does not depend on the ensemble.
+    The analysis error is (I - K_t^N H) B_t(P_0^N) (e_0 + (P_0^N - P_0) ξ_(t+1)).
+    """
+    start, A, H = Ensemble.of(members), system.A, system.H
+    sampled = list(kalman_filter(system, Gaussian(start.mean, start.covariance), observations))
+    exact = list(kalman_filter(system, Gaussian(m, P), observations))
+    P_N, P_exact = ([forecast.covariance for forecast, _ in run] for run in (sampled, exact))
+    iota = [y - H @ forecast.mean for y, (forecast, _) in zip(observations, exact, strict=True)]
+    forecast_error, analysis_error = (sampled[t][stage].mean - exact[t][stage].mean for stage in range(2))
+
+    e_0, D, B_N, B = start.mean - m, P_N[0] - P, propagator(system, P_N[0], t), propagators(system, P, t)
+    loops = [closed_loop(system, P_l) for P_l in P_N[:t]]
+    kicks = [A @ (gain(system, P_N[l]) - gain(system, P_exact[l])) @ iota[l] for l in range(t)]
+    forced = total((ordered_product(loops[l + 1 :], system.d) @ kicks[l] for l in range(t)), 0 * m)
+    yield Equal(
+        forecast_error, B_N @ e_0 + forced, label="(84)", unlike={"B_t(P_0) for B_t(P_0^N)": B[t] @ e_0 + forced}
+    )
+
+    steps = [(H @ B[l]).T @ solve(innovation_covariance(system, P_exact[l]), iota[l]) for l in range(t + 1)]
+    xi = total(steps[:t], 0 * m)
+    yield Equal(forecast_error, B_N @ (e_0 + D @ xi), label="forecast")
+    yield Equal(analysis_error, analysis_factor(system, P_N[t]) @ B_N @ (e_0 + D @ (xi + steps[t])), label="analysis")
+
+    *_, last = mean_error_path(system, P, P_N[0], e_0, iota)
+    yield Equal((forecast_error, analysis_error, xi + steps[t]), last, label="the recursion in error coordinates")

@@ -1,0 +1,132 @@
+"""Theorem 11: time-uniform localized covariance accuracy."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.random import RandomState
+
+from riccati_strategies import Draw, draw_admissible, draw_block_model, family
+from riccati_verify.arithmetic import Array, Matrix, Scalar, block_diagonal, log, matrix, number
+from riccati_verify.claims.cases.ensembles import (
+    BIAS_ALONE,
+    SAMPLING_ALONE,
+    SATURATED,
+    CertifiedEnsemble,
+    Setting,
+    certified_ensembles,
+    chain_of,
+    pinned_chain,
+    rounded,
+    simulated,
+)
+from riccati_verify.evidence import AtMost, SampledSlope, Slope, claim, require
+from riccati_verify.theory.closed_forms.comparison import ThreeFlows
+from riccati_verify.theory.constants.gaussian_maximum import log_probability_of_none, variance_error_tail
+from riccati_verify.theory.constants.localized_accuracy import local_covariance_scale, local_size_threshold
+from riccati_verify.theory.localized import BlockModel
+from riccati_verify.theory.sampling import sample_covariances
+
+SIZES, TRIALS = (10**6, 10**14), 64
+
+
+@claim(
+    "thm11.bound",
+    equations=(61,),
+    kind="bound",
+    constant="ours",
+    cases=certified_ensembles(),
+    pinned=[BIAS_ALONE, SATURATED],
+    attained=[SAMPLING_ALONE],
+    stacked=True,
+)
+def each_ensemble(model: BlockModel, t: int, setting: Setting) -> Iterator[AtMost]:
+    """At each time the bracket of (61) is at most the sum of the ensemble's and the exact filter's majorants, with
+    their analyses. At all times it is at most C (e_0 + ε), for e_0 ≤ ϑ_emp and ε ≤ ε_0."""
+    setup = CertifiedEnsemble(model, t, *setting)
+    errors, bounds = setup.run.covariance_error[1:], setup.accuracy
+    yield AtMost(
+        errors,
+        bounds.covariance_error(t)[1:],
+        terms=bounds.reference.p,
+        unlike={
+            "sampling term alone": lambda: replace(bounds, epsilon=0).covariance_error(t)[1:],
+            "bias term alone": lambda: replace(bounds, z0=0).covariance_error(t)[1:],
+        },
+    )
+    uniform = setup.thresholds.covariance_bound(bounds.z0, bounds.epsilon)
+    yield AtMost(setup.run.covariance_error, uniform, terms=bounds.reference.p, label="(61)")
+
+
+@family
+def sampled_ensembles(draw: Draw) -> dict[str, Any]:
+    """`surplus` times as many members as (60) asks for."""
+    case = certified_ensembles().builder(draw)
+    return {**case, "delta": draw.pick([1 / 2, 1 / 64]), "surplus": draw.choice([1, 16, 10**6]), "seed": draw.seed()}
+
+
+@claim(
+    "thm11.sampled",
+    equations=(48, 58, 60, 61),
+    kind="bound",
+    constant="ours",
+    cases=sampled_ensembles(),
+    pinned=[{**pinned_chain(chain_of(2), 3, fraction=1, offset=0), "delta": 1 / 2, "surplus": 10**12, "seed": 0}],
+)
+def sampled_ensemble(model: BlockModel, t: int, setting: Setting, delta: Scalar, surplus: int, seed: int) -> AtMost:
+    """An ensemble sampled at the size (60) obeys (61), with our C_(init,loc), ε_0 and C, on the event of
+    Proposition 50."""
+    setup = CertifiedEnsemble(model, t, *setting)
+    thresholds, reference = setup.thresholds, setup.thresholds.reference
+    N = 1 + surplus * np.ceil(float(local_size_threshold(reference.starts, delta, thresholds.theta)))
+    P_N = matrix(sample_covariances(reference.P0, N, 1, RandomState(seed))[0])
+    run, scale = ThreeFlows(setup.model, P_N, reference.P0, t), local_covariance_scale(reference.starts, N, delta)
+    require(run.largest_block(P_N - run.P) <= scale, "outside the event of Proposition 50")
+    return AtMost(
+        run.covariance_error,
+        thresholds.covariance_bound(scale, setup.model.epsilon),
+        terms=reference.p,
+        unlike={"sampling term alone": lambda: thresholds.covariance_bound(scale, 0)},
+    )
+
+
+@family
+def admissible_starts(draw: Draw) -> dict[str, Any]:
+    model = draw_block_model(draw, max_J=3)
+    starts = tuple(draw_admissible(draw, block) for block in model.blocks)
+    return {"model": model, "starts": starts, "t": draw.horizon(1, 3), "seed": draw.seed()}
+
+
+@claim("thm11.rate_N", equations=(61,), kind="rate", cases=admissible_starts())
+def rate_in_members(model: BlockModel, starts: tuple[Matrix, ...], t: int, seed: int) -> SampledSlope:
+    """With ε = N^(-1/2), the largest error of (61) up to time t falls like N^(-1/2)."""
+    rng = RandomState(seed)
+
+    def errors(N: int) -> Array:
+        with simulated(model, TRIALS) as coupled:
+            P0 = block_diagonal(map(rounded, starts))
+            run = ThreeFlows(coupled.with_epsilon(N**-0.5), matrix(sample_covariances(P0, N, TRIALS, rng)), P0, t)
+            return np.asarray(run.covariance_error.max(axis=0))
+
+    return SampledSlope(SIZES, [errors(N) for N in SIZES], -1 / 2, along="N", unlike={"1/N": -1, "N^(-1/4)": -1 / 4})
+
+
+@claim(
+    "thm11.rate_J",
+    equations=(58, 60, 61),
+    kind="rate",
+    pinned=[{"tolerance": 1 / 2, "fewest": 64}, {"tolerance": 1 / 4, "fewest": 256}],
+)
+def rate_in_blocks(tolerance: Scalar, fewest: int) -> Slope:
+    """The ensemble size needed is proportional to log J, so the error grows like √(log J). By the exact χ² law, N
+    members keep all of J(N) scalar blocks within a fixed tolerance half of the time, and log J(N) is linear in N."""
+    degrees = [fewest * 4**k for k in range(4)]
+    capacity = [log(number(1) / 2) / log_probability_of_none(variance_error_tail(n + 1, tolerance), 1) for n in degrees]
+    return Slope(
+        degrees,
+        [log(J) for J in capacity],
+        1,
+        along="N - 1",
+        unlike={"an error of order √J": 0, "an error of order log J": 1 / 2},
+    )

@@ -1,0 +1,55 @@
+"""Remark 12: sharper estimates."""
+
+from dataclasses import replace
+
+from riccati_verify.claims.cases.ensembles import (
+    CertifiedEnsemble,
+    Setting,
+    certified_ensembles,
+    chain_of,
+    pinned_chain,
+)
+from riccati_verify.evidence import AtMost, Correction, Restatement, claim
+from riccati_verify.theory.blocks import loc_norm
+from riccati_verify.theory.closed_forms.comparison import ThreeFlows
+from riccati_verify.theory.localized import BlockModel
+
+
+@claim(
+    "rem12.correlated",
+    equations=(61, 197),
+    kind="bound",
+    constant="ours",
+    cases=certified_ensembles(),
+    stacked=True,
+    correction=Correction(
+        reading="(61) unchanged",
+        on=pinned_chain(chain_of(2), 1, fraction=0, offset=0),
+        note="Loose wording only: the remark does not state its extension. From a P_0 that is not block diagonal, (61) "
+        "gains a term C ρ^t |P_0 - P_0^0|_loc, since the exact filter uses correlations that the localized one ignores "
+        "even at ε = 0 and N = ∞. Theorem 11 assumes a block-diagonal P_0, and does not depend on this.",
+    ),
+)
+def correlated_start(model: BlockModel, t: int, setting: Setting) -> AtMost:
+    """If P_0 is within d_0 ≤ ϑ_emp of block diagonal in the loc norm, the bracket of (61) is at most the sum of the
+    two majorants, with that of the exact filter started at d_0."""
+    setup = CertifiedEnsemble(model, t, *setting)
+    thresholds, P0 = setup.thresholds, setup.thresholds.reference.P0
+    cross = setup.start_within(0) - P0
+    P = P0 + cross * (thresholds.theta / (model.J * thresholds.reference.p))
+    P_N = P + (setup.run.P_N - P) * setup.offset
+    run = ThreeFlows(setup.model, P_N, P, t)
+    bounds = replace(setup.accuracy, z0=run.largest_block(P_N - P), d0=loc_norm(P - P0, model.states))
+    return AtMost(
+        run.covariance_error[1:],
+        bounds.covariance_error(t)[1:],
+        terms=bounds.reference.p,
+        unlike={"(61) unchanged": lambda: replace(bounds, d0=0).covariance_error(t)[1:]},
+    )
+
+
+forgetting = Restatement(
+    "rem12.forgetting",
+    "The initial sampling error is forgotten geometrically, in the covariances and in the gains.",
+    of=("thm51.error", "thm51.geometric", "thm51.gain_analysis"),
+)

@@ -1,1 +1,0 @@
-"""Sections 2 and 4.1, and Appendix A: the filter without localization."""
