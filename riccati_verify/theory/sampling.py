@@ -25,7 +25,7 @@ from riccati_verify.arithmetic import (
 from riccati_verify.theory.ensemble import Ensemble
 from riccati_verify.theory.riccati import effective_rank
 
-# The paper leaves both universal constants open; docs/constants.md derives these values.
+# The paper leaves both universal constants open; docs/constants/sampling.md derives these values.
 C_0 = 6
 C_INIT = 48
 

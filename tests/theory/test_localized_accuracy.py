@@ -24,11 +24,6 @@ def test_the_moment_of_one_block_is_that_of_the_chi_law(size, q):
     assert maximum_moment(size, q, 1) == pytest.approx(exact, rel=1e-8)
 
 
-@pytest.mark.parametrize("J", [2, 9, 1024])
-def test_the_second_moment_of_planar_blocks_is_a_harmonic_number(J):
-    assert maximum_moment(2, 2, J) ** 2 == pytest.approx(2 * sum(1 / k for k in range(1, J + 1)), rel=1e-8)
-
-
 @pytest.mark.parametrize(("size", "q"), [(1, 1), (1, 64), (16, 1), (16, 64)])
 def test_the_quadrature_keeps_its_stated_accuracy_at_the_largest_J(size, q):
     def integrand(x):
@@ -70,7 +65,8 @@ def test_a_coupling_from_the_stable_modes_leaves_a_gain_error_that_dies():
 @pytest.mark.parametrize("seed", range(20))
 def test_a_drawn_experiment_meets_the_hypotheses(seed):
     case = certified_ensembles().sample(np.random.default_rng(seed))
-    setup = CertifiedEnsemble(lift(case["model"]), case["t"], *lift(case["setting"]))
+    names = "model", "t", "starts", "fraction", "offset", "tilt", "correlation"
+    setup = CertifiedEnsemble(*lift(tuple(case[name] for name in names)))
     rounding = 1e-13 * setup.thresholds.reference.p
     assert 0 < setup.model.epsilon <= setup.thresholds.epsilon
     assert setup.accuracy.z0 <= setup.thresholds.theta + rounding

@@ -35,4 +35,5 @@ def of_lengths(lengths: tuple[int, ...], alpha: float, case: dict[str, Any]) -> 
 
 
 def an_eighth_of_the_range(reference: Reference, norm: BlockNorm) -> Scalar:
+    """An eighth of the largest ε for which our bound on the bias holds."""
     return certified(lambda epsilon: Majorant.exact_filter(reference, norm, epsilon).admissible) / 8

@@ -17,6 +17,7 @@ def members(draw: Draw, /, *, max_t: int = 10, **options: Any) -> dict[str, Any]
 
 
 def member(system: GivenSystem, p: float, p_bar: float, P: Any, t: int = 1, **others: Any) -> dict[str, Any]:
+    """A pinned case like those of `members`."""
     return {"system": system, "p": float(p), "p_bar": float(p_bar), "P": P, "Q": P, "t": t, "s": 0, **others}
 
 

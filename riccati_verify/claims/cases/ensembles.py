@@ -42,7 +42,7 @@ def chain_of(J: int, alpha: float = 2.0, block: GivenSystem = GROWING, epsilon: 
 
 @family
 def certified_ensembles(draw: Draw, *, max_t: int = 6, max_block: int = 2, min_offset: float = 0) -> dict[str, Any]:
-    """A weakly coupled `model`, `t`, and the `setting` of a `CertifiedEnsemble`."""
+    """The inputs of a `CertifiedEnsemble`: those of `weak_couplings`, with `offset`, `tilt` and `correlation`."""
     case = weak_couplings(max_t=max_t, max_J=3, max_block=max_block).builder(draw)
     sizes = case["model"].sizes
     tilt = draw_block_matrix(draw, sizes, sizes, np.eye(len(sizes)), "saturated")
@@ -51,31 +51,28 @@ def certified_ensembles(draw: Draw, *, max_t: int = 6, max_block: int = 2, min_o
     draw.note("fully correlated blocks", overlap == 1)
     draw.note("no sampling error", offset == 0)
     correlation = times(overlap, common @ common.mT) + times(1 - overlap, np.eye(sum(sizes)))
-    return {
-        "model": case["model"],
-        "t": case["t"],
-        "setting": (case["starts"], case["fraction"], offset, tilt, correlation),
-    }
+    return {**case, "offset": offset, "tilt": tilt, "correlation": correlation}
 
 
 def pinned_chain(model: GivenModel, t: int, *, fraction: float, offset: float) -> dict[str, Any]:
     """Scalar blocks at their steady state, and a fully correlated ensemble with too little spread in each."""
     I = np.eye(model.d)
-    return {"model": model, "t": t, "setting": ((), float(fraction), float(offset), -I, np.ones_like(I))}
+    ensemble = {"offset": float(offset), "tilt": -I, "correlation": np.ones_like(I)}
+    return {"model": model, "t": t, "starts": (), "fraction": float(fraction), **ensemble}
 
 
 BIAS_ALONE = pinned_chain(chain_of(2), 2, fraction=1 / 64, offset=0)
 SAMPLING_ALONE = pinned_chain(chain_of(1), 3, fraction=0, offset=1)
 # With fast decay, the middle block of a short chain feels nearly all the coupling that any chain could have.
 SATURATED = pinned_chain(chain_of(13, alpha=4.0), 8, fraction=1 / 64, offset=0)
-Setting = tuple[tuple[Matrix, ...], Scalar, Scalar, Matrix, Matrix]
 
 
 @dataclass(frozen=True)
 class CertifiedEnsemble:
-    """ε is `fraction` of ε_0, and the ensemble's blocks start within `offset` times ϑ_emp of the reference.
+    """A model and an initial ensemble inside the range in which our constants for Theorems 11, 14 and 51 hold.
 
-    They are moved in the direction `tilt`, and are correlated with each other as `correlation` says.
+    ε is `fraction` of ε_0. Each block of the ensemble's covariance starts within `offset` times ϑ_emp of the reference,
+    moved in the direction `tilt`; `correlation` is the correlation matrix between the blocks.
     """
 
     given: BlockModel
@@ -99,6 +96,7 @@ class CertifiedEnsemble:
         return block_diagonal(map(square_root, self.thresholds.reference.starts))
 
     def start_within(self, z0: Scalar) -> Matrix:
+        """A covariance for the ensemble whose diagonal blocks are within z0 of the reference's."""
         p = self.thresholds.reference.p
         L: Matrix = self.root + self.tilt * (sqrt(p + z0) - sqrt(p))
         return L @ self.correlation @ L.T
@@ -124,6 +122,7 @@ def simulated(model: BlockModel, trials: int | None = None) -> Iterator[BlockMod
 
 
 def rounded(M: Matrix) -> Matrix:
+    """The matrix rounded to float64, in the current arithmetic."""
     return matrix(to_float64(M))
 
 

@@ -5,7 +5,7 @@ from riccati_verify.evidence import AtMost
 
 
 def scaled_rank(M: Matrix) -> int:
-    """In mpmath a matrix that is all rounding has full rank; a unit entry beside it supplies the scale."""
+    """The rank of M, counting what is all rounding as zero: in mpmath a unit entry beside it supplies the scale."""
     return rank(block_diagonal([M, eye(1)])) - 1
 
 
@@ -15,5 +15,5 @@ def squared_size(M: Matrix) -> Scalar:
 
 
 def settles(error: Matrix) -> AtMost:
-    """A false variant's prediction for an error after a long time."""
+    """The evidence that an error has died down after a long time, for use as a false variant."""
     return AtMost(squared_size(error), 1)

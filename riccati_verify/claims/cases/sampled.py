@@ -35,10 +35,12 @@ def sampled_starts(
 
 
 def start(system: GivenSystem, P0: Any, **others: Any) -> dict[str, Any]:
+    """A pinned case like those of `sampled_starts`."""
     return {"system": system, "P0": P0, "share": 1.0, "delta": 1 / 8, "seed": 0, "t": 4, **others}
 
 
 def ensemble_size(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scalar) -> int:
+    """`share` times the least N that meets (20), and enough to span the unstable subspace."""
     return max(system.r_u + 1, int(float(share) * least_ensemble_size(P0, system.r_u, delta)))
 
 
@@ -48,6 +50,7 @@ def sample(P0: Matrix, N: int, seed: int) -> Matrix:
 
 
 def in_common_class(accuracy: Accuracy, P: Matrix) -> bool:
+    """Whether P is in the class (161)."""
     system, bounds = accuracy.flow.system, accuracy.common_class
     adapted = system.T_inv @ P @ system.T_inv.T
     return bool(smallest_eigenvalue(adapted[system.u, system.u]) >= bounds.p and norm(adapted) <= bounds.p_bar)

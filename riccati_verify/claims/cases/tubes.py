@@ -27,9 +27,9 @@ def tube_points(draw: Draw, /, **options: Any) -> dict[str, Any]:
 class Near:
     """The tube of a model, with its centre at time t."""
 
-    def __init__(self, model: BlockModel, starts: Starts, sharp: str, t: int) -> None:
+    def __init__(self, model: BlockModel, starts: Starts, norm_name: str, t: int) -> None:
         self.model, self.reference = model, reference_constants(model.blocks, starts)
-        self.tube = Tube(self.reference, BlockNorm(sharp, model.alpha))
+        self.tube = Tube(self.reference, BlockNorm(norm_name, model.alpha))
         self.centre = iterate(model.uncoupled, self.reference.P0, t)
 
     def size(self, M: Matrix) -> Scalar:
@@ -40,4 +40,5 @@ class Near:
 
 
 def on_the_boundary(J: int, sign: int, **others: Any) -> dict[str, Any]:
+    """A pinned case: a chain whose variances are all at the upper or the lower edge of the tube."""
     return chain(J, **{"direction": sign * np.eye(J), "other": sign * np.eye(J), "share": 1.0, "t": 0, **others})

@@ -33,7 +33,7 @@ def draw_direction(draw: Draw, sizes: Sequence[int], alpha: float) -> Array:
 
 @family
 def perturbed_starts(draw: Draw, /, *, always: bool = False, **options: Any) -> dict[str, Any]:
-    """As `weak_couplings`, with the name of a norm, `sharp`, and an initial discrepancy along `direction`.
+    """As `weak_couplings`, with the name of a norm, `norm_name`, and an initial discrepancy along `direction`.
 
     Its size is a `share` of the certified radius, which is 0 half of the time unless `always`.
     """
@@ -42,7 +42,7 @@ def perturbed_starts(draw: Draw, /, *, always: bool = False, **options: Any) -> 
     draw.note("initial discrepancy", moved)
     return {
         **case,
-        "sharp": draw.choice(NORMS),
+        "norm_name": draw.choice(NORMS),
         "direction": draw_direction(draw, model.sizes, model.alpha),
         "share": moved * draw.pick([1 / 2, 15 / 16, 1 / 8, 1 / 64]),
     }
@@ -53,7 +53,7 @@ def chain(J: int, alpha: float = 4.0, block: GivenSystem | None = None, link: An
     block = block or GivenSystem.of(3 / 2, 1)
     coupling: Array = np.kron(saturated_kernel(alpha, J), np.dot(link, np.eye(block.d)))
     model = GivenModel((block,) * J, coupling, alpha, 1.0)
-    case = {"starts": (), "fraction": 1 / 64, "t": 6, "sharp": "loc", "direction": -np.eye(model.d), "share": 0.0}
+    case = {"starts": (), "fraction": 1 / 64, "t": 6, "norm_name": "loc", "direction": -np.eye(model.d), "share": 0.0}
     return {"model": model, **case, **others}
 
 
@@ -74,13 +74,13 @@ def scaled(direction: Matrix, length: Scalar, size: Scalar) -> Matrix:
 
 
 def at_time_zero(t: int) -> Array:
-    """Marks the first of the times 0, ..., t."""
+    """True at the first of the times 0, ..., t, where a bound equals its left side by definition."""
     return np.reshape(np.arange(t + 1) == 0, (-1, *[1] * len(current().batch)))
 
 
 @dataclass(frozen=True)
 class Certified:
-    """A model at a fraction of the ε that its majorant certifies, and that majorant."""
+    """A model with its coupling scaled to a fraction of the largest ε for which our bounds hold, and those bounds."""
 
     model: BlockModel
     norm: BlockNorm
@@ -92,13 +92,13 @@ class Certified:
         model: BlockModel,
         starts: Starts,
         fraction: Scalar,
-        sharp: str,
+        norm_name: str,
         share: Scalar = 0,
         *,
         stable: bool = False,
     ) -> "Certified":
         """With `stable`, the ε and the start also meet the stronger condition of Corollary 49."""
-        reference, norm = reference_constants(model.blocks, starts), BlockNorm(sharp, model.alpha)
+        reference, norm = reference_constants(model.blocks, starts), BlockNorm(norm_name, model.alpha)
 
         def small(epsilon: Scalar, z0: Scalar) -> Scalar:
             majorant = Majorant.exact_filter(reference, norm, epsilon, z0)

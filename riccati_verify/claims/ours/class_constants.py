@@ -26,8 +26,9 @@ def planes(draw: Draw) -> dict[str, Any]:
 
 @claim("lem28.sharp", equations=(112, 127, 131), kind="bound", constant="ours", cases=planes(), stacked=True)
 def sharp_information(a: Scalar, s: Scalar, h: Scalar, f: Scalar, p: Scalar, t: int) -> Iterator[Equal]:
-    """In the plane, with S_c = p̄, the |F| ≤ f that hides most from the sensor attains q_1. F = f attains the bound on
-    L_F, and each of the three terms of our bound on |A_u^-t' Q_t A_u^-t - W|."""
+    """Our constants for Lemmas 25 and 28 cannot be improved. For one unstable and one stable mode, suitable members of
+    the class attain the bound on L_F, the lower bound on Q_1, and each of the three terms of our bound on the distance
+    of A_u^-t' Q_t A_u^-t from its limit."""
     I, p_bar = eye(1), (1 + f**2) * p
     system = SplitSystem(block_diagonal([a * I, s * I]), block([[I, h * I]]), I, eye(2), eye(2), 1)
     bounds = CovarianceClass.of(system, p, p_bar)
@@ -49,8 +50,9 @@ def scalar_sensors(draw: Draw) -> dict[str, Any]:
 
 @claim("lem35.sharp", equations=(126, 168), kind="bound", constant="ours", cases=scalar_sensors(), stacked=True)
 def sharp_constants(h: Scalar, r: Scalar, p_bar: Scalar) -> Iterator[Evidence]:
-    """For a scalar sensor, (168) is the slope of Ψ or K at 0, times S(p̄)/R for each factor I - K H. Our g(a) is the
-    largest value of √a σ / (1 + σ²) over σ² ≤ a."""
+    """For a scalar sensor, the constants (168) are the slopes of Ψ and K at P = 0, times S(p̄)/R for each factor I - K
+    H. Our sharper bound on such a factor is 1 plus the largest value of √a σ / (1 + σ²) over σ² ≤ a, where a = p̄
+    H²/R."""
     I = eye(1)
     system, a = System(I, h * I, r * I), p_bar * h**2 / r
     growth = entry(innovation_covariance(system, p_bar * I)) / r

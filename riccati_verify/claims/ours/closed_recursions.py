@@ -44,8 +44,9 @@ from riccati_verify.theory.system import SplitSystem, System
 
 @claim("thm45.expansion", cases=coupled_pairs(max_J=3, max_t=2))
 def expansion(model: BlockModel, P: Matrix, Q: Matrix, t: int) -> Iterator[Equal]:
-    """For Z = P - P⁰, F = I - K(P⁰) H, G = H' S^-1 H and N = (I + Z G)^-1 Z: Ψ(P) - Ψ(P⁰) = F N F' and
-    K(P) - K(P⁰) = F N H' S^-1. With the defect of (209), these carry the bias from one step to the next."""
+    """Our expansion of the filter about the reference flow P⁰ is exact, and gives the bias of the full Riccati
+    recursion. With Z = P - P⁰, F = I - K(P⁰) H, G = H' S^-1 H and N = (I + Z G)^-1 Z, it is Ψ(P) - Ψ(P⁰) = F N F' and
+    K(P) - K(P⁰) = F N H' S^-1."""
     now = next(islice(deviations(model, Q, P - Q), t, None))
     P_t, Q_t, F = iterate(model, P, t), iterate(model.uncoupled, Q, t), now.centre.F
     terms = (P_t, Q_t, model.A)
@@ -149,8 +150,9 @@ def twin_experiments(draw: Draw) -> dict[str, Any]:
     pinned=[{"model": chain_of(1), "members": [[1, 0]], "P": [[1 / 2]], "t": 1, "seed": 0}],
 )
 def simulated_mean_error(model: BlockModel, members: Matrix, P: Matrix, t: int, seed: int) -> Iterator[Rarely]:
-    """In twin experiments, the analysis mean error along its main axis has the Gaussian law that this recursion
-    predicts: it is neither longer nor shorter than 3/2 standard deviations more often than it should be."""
+    """In twin experiments with Algorithm 2, the analysis mean error has the Gaussian law that our closed recursion
+    predicts: along its main axis it is neither longer nor shorter than 3/2 standard deviations more often than it
+    should be."""
     N, beyond = members.shape[1], chi_square_tail(1, 9 / 4)
     with simulated(model) as coupled:
         members, P = rounded(members), rounded(P)
@@ -183,7 +185,7 @@ def short_chains(draw: Draw) -> dict[str, Any]:
 def closed_forms(
     block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, t: int
 ) -> Iterator[Equal]:
-    """The closed forms that reach long chains give, on short ones, the bias of the dense Riccati recursion and its
+    """Our closed forms for long chains agree, on short ones, with the bias of the dense Riccati recursion and with its
     fixed point."""
     links = epsilon * number(np.arange(2, J + 1)) ** -alpha
     E, I = matrix(np.append(0, links)[abs(np.arange(J)[:, None] - np.arange(J))]), eye(J)

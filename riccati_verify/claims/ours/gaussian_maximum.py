@@ -5,31 +5,12 @@ from math import prod
 from typing import Any
 
 from riccati_strategies import Draw, family
-from riccati_verify.arithmetic import Scalar, exp, log, maximum, number, positive_part, sqrt
-from riccati_verify.claims.cases.gaussian import standard_blocks
+from riccati_verify.arithmetic import Scalar, exp, number, positive_part, sqrt
 from riccati_verify.evidence import AtMost, Equal, Evidence, claim
 from riccati_verify.theory.constants.gaussian_maximum import (
     maximum_moment,
-    moment_bound,
-    moment_scale,
-    tail_radius,
     variance_error_tail,
 )
-
-
-@claim("lem54.budget", equations=(229,), kind="bound", constant="ours", cases=standard_blocks(), stacked=True)
-def budget(size: int, J: int, M: Scalar, q: Scalar, x: Scalar) -> Iterator[Equal]:
-    """By Gaussian concentration, a block is longer than √τ + u with probability at most exp(-u² / 2M). That is e^-x
-    at the radius of the tail bound, exp(-max(1, q/2)) / J at our bound on the moment, and √(e^-q / 2J) at (229)."""
-    tau = size * M
-
-    def exponent(radius: Scalar) -> Scalar:
-        return (radius - sqrt(tau)) ** 2 / (2 * M)
-
-    yield Equal(exponent(tail_radius(tau, M, x)), x, terms=size, label="tail")
-    refined, wrong = exponent(moment_bound(tau, M, q, J)) - log(J), {"q/2 for every q": q / 2}
-    yield Equal(refined, maximum([1, q / 2]), terms=size + log(J), label="moment", unlike=wrong)
-    yield Equal(2 * exponent(moment_scale(tau, M, q, J)), q + log(2 * J), terms=size, label="(229)")
 
 
 @family

@@ -10,13 +10,13 @@ from functools import cached_property
 from typing import Any
 
 from riccati_strategies import Draw, family
-from riccati_verify.arithmetic import Matrix, Scalar, entry, eye, matrix, maximum, minimum, ones, sqrt
+from riccati_verify.arithmetic import Matrix, Scalar, entry, eye, matrix, minimum, ones, sqrt
 from riccati_verify.claims.cases.weak_coupling import STEP
 from riccati_verify.evidence import AtMost, Equal, Evidence, claim
 from riccati_verify.theory.blocks import kernel, loc_norm
 from riccati_verify.theory.closed_forms.coupled import Deviation, coupling_defect
 from riccati_verify.theory.closed_forms.localized_flow import localized_trajectory
-from riccati_verify.theory.constants.localized_accuracy import LocalAccuracy, ProofConstants, Thresholds
+from riccati_verify.theory.constants.localized_accuracy import LocalAccuracy, Thresholds
 from riccati_verify.theory.constants.majorant import BlockNorm, Majorant, largest_start
 from riccati_verify.theory.constants.reference import Centre, reference_constants
 from riccati_verify.theory.constants.trajectories import Trajectory
@@ -26,20 +26,20 @@ from riccati_verify.theory.riccati import analysis, analysis_factor, closed_loop
 from riccati_verify.theory.steady import steady_state
 from riccati_verify.theory.system import SplitSystem
 
-Numbers = tuple[Scalar, Scalar, Scalar]
 _SHARES = [1 / 2, 1, 1 / 4, 3 / 4, 1 / 16]
 
 
-def _draw_block(draw: Draw) -> Numbers:
-    """a > 1, h and R."""
-    return draw.pick([3 / 2, 2, 9 / 8, 5 / 4, 3, 8]), draw.pick(range(1, 25)) / 8, draw.pick(range(1, 129)) / 8
+def draw_scalar_block(draw: Draw) -> dict[str, Any]:
+    """The growth `a` > 1, the sensor `h` and the noise variance `R`."""
+    a = draw.pick([3 / 2, 2, 9 / 8, 5 / 4, 3, 8])
+    return {"a": a, "h": draw.pick(range(1, 25)) / 8, "R": draw.pick(range(1, 129)) / 8}
 
 
 @family
 def steady_scalars(draw: Draw) -> dict[str, Any]:
-    """A `block`, and the `fraction` of ε_0 and the `offset` of ϑ_emp at which the ensemble runs."""
+    """A scalar block, and the `fraction` of ε_0 and the `offset` of ϑ_emp at which the ensemble runs."""
     return {
-        "block": _draw_block(draw),
+        **draw_scalar_block(draw),
         "alpha": draw.pick([2, 4, 9 / 8]),
         "fraction": draw.pick(_SHARES),
         "offset": draw.pick(_SHARES),
@@ -47,21 +47,16 @@ def steady_scalars(draw: Draw) -> dict[str, Any]:
     }
 
 
-@family
-def unequal_scalars(draw: Draw) -> dict[str, Any]:
-    return {"blocks": tuple(_draw_block(draw) for _ in range(draw.size(1, 3))), "t": draw.horizon(1, 5)}
+TYPICAL = {"a": 3 / 2, "h": 2.0, "R": 3.0, "alpha": 2.0, "fraction": 3 / 4, "offset": 1 / 2, "t": 3}
 
 
-TYPICAL = {"block": (3 / 2, 2.0, 3.0), "alpha": 2.0, "fraction": 3 / 4, "offset": 1 / 2, "t": 3}
-
-
-def _system(a: Scalar, h: Scalar, R: Scalar) -> SplitSystem:
+def scalar_system(a: Scalar, h: Scalar, R: Scalar) -> SplitSystem:
     I = eye(1)
     return SplitSystem(a * I, h * I, R * I, I, I, 1)
 
 
 @dataclass(frozen=True)
-class Worst:
+class WorstCase:
     """The filter's maps at a variance that is z too small, which is worse than one that is z too large."""
 
     system: SplitSystem
@@ -98,10 +93,11 @@ class Worst:
 
 
 @claim("thm45.sharp", equations=(179, 197, 209), kind="bound", constant="ours", cases=steady_scalars(), stacked=True)
-def one_step(block: Numbers, alpha: Scalar, fraction: Scalar, offset: Scalar) -> Iterator[Equal]:
-    """Two scalar blocks, each z below its steady variance and coupled by e, attain the majorant's bounds on Ψ, K,
-    I - K H and the closed loop. The forcing of either filter is g_0 - g_1 n(z) there, so neither term can be less."""
-    worst = Worst(_system(*block), alpha)
+def one_step(a: Scalar, h: Scalar, R: Scalar, alpha: Scalar, fraction: Scalar, offset: Scalar) -> Iterator[Equal]:
+    """Each step of our bound on the localization bias is attained. Take two coupled scalar blocks, each a distance z
+    below its steady variance. The changes in Ψ, K, I - K H and the closed loop equal our bounds on them, and the
+    coupling defect of either filter has the two terms that we bound."""
+    worst = WorstCase(scalar_system(a, h, R), alpha)
     r, loc = worst.thresholds.reference, worst.thresholds.loc
     exact, ensemble = Majorant.exact_filter(r, loc, fraction), Majorant.ensemble(r, loc, fraction)
     pair, z = BlockModel.of([worst.system] * 2, matrix([[0, 1], [1, 0]]), alpha, exact.e), offset * r.p * 7 / 8
@@ -135,10 +131,11 @@ def one_step(block: Numbers, alpha: Scalar, fraction: Scalar, offset: Scalar) ->
     cases=steady_scalars(),
     stacked=True,
 )
-def tube_constants(block: Numbers, alpha: Scalar) -> Iterator[Equal]:
-    """On a steady scalar block, L_K, L_B, L_0 and L_1 are the slopes of K, B, Φ and B² at the lower edge of the tube.
-    θ* is what T* steps leave of ϑ* when their information is taken at its limit."""
-    worst = Worst(_system(*block), alpha)
+def tube_constants(a: Scalar, h: Scalar, R: Scalar, alpha: Scalar) -> Iterator[Equal]:
+    """Our constants for Lemmas 46 and 47 are attained on a steady scalar block. L_K, L_B, L_0 and L_1 are the slopes of
+    K, B, Φ and B² at the lower edge of the tube, and the contraction θ* is that of T* steps from the lower edge of the
+    inner tube."""
+    worst = WorstCase(scalar_system(a, h, R), alpha)
     r = worst.thresholds.reference
     tube = Tube(r, worst.thresholds.loc)
     edge, B = Centre.at(worst.system, worst.short_by(tube.radius).P), worst.closed_loop(tube.radius)
@@ -159,10 +156,13 @@ def tube_constants(block: Numbers, alpha: Scalar) -> Iterator[Equal]:
     pinned=[TYPICAL],
     stacked=True,
 )
-def covariances(block: Numbers, alpha: Scalar, fraction: Scalar, offset: Scalar, t: int) -> Iterator[Evidence]:
-    """On a steady scalar block, the levels z₋ and z₊ are fixed points of the flow under the worst forcing, and C of
-    (61) is the error there. The constants of (219) are those of y' = λ y + g_0, with the contraction λ of (73)."""
-    worst = Worst(_system(*block), alpha)
+def covariances(
+    a: Scalar, h: Scalar, R: Scalar, alpha: Scalar, fraction: Scalar, offset: Scalar, t: int
+) -> Iterator[Evidence]:
+    """Our constants for (61) and (219) are exact for a steady scalar block under the worst coupling defect. The error
+    levels are fixed points of that forced flow, C of (61) is the error there, and the constants of (219) are those of
+    its linear recursion."""
+    worst = WorstCase(scalar_system(a, h, R), alpha)
     thresholds, bounds = worst.thresholds, worst.accuracy(fraction, offset)
     corner, forgetting, A, b = thresholds.corner, thresholds.forgetting, worst.system.A, worst.closed_loop(0)
     for z in bounds.ensemble.roots:
@@ -190,13 +190,13 @@ def covariances(block: Numbers, alpha: Scalar, fraction: Scalar, offset: Scalar,
     pinned=[TYPICAL],
     stacked=True,
 )
-def means(block: Numbers, alpha: Scalar, fraction: Scalar, offset: Scalar, t: int) -> Iterator[Equal]:
-    """On a steady scalar block, our bounds on the mean error obey (101) and (102) with each factor at its worst, and
-    C of (62) is their fixed point when standard deviations add. The bound (237) is the slope of K times the response
-    of the flow to the worst forcing."""
-    worst, N = Worst(_system(*block), alpha), 100
+def means(a: Scalar, h: Scalar, R: Scalar, alpha: Scalar, fraction: Scalar, offset: Scalar, t: int) -> Iterator[Equal]:
+    """Our constants for (62) and (237) are exact for a steady scalar block with every factor at its worst. The bounds
+    on the mean error then obey (101) and (102), C of (62) is their fixed point when standard deviations add, and (237)
+    is the slope of K times the response of the flow to the worst coupling defect."""
+    worst, N = WorstCase(scalar_system(a, h, R), alpha), 100
     thresholds, bounds = worst.thresholds, worst.accuracy(fraction, offset)
-    a, p, (z, z_exact) = block[0], entry(worst.centre.P), bounds.distances()
+    p, (z, z_exact) = entry(worst.centre.P), bounds.distances()
     F, S, B = worst.analysis_factor(z), worst.innovation(z_exact), worst.closed_loop(z, bounds.ensemble.e)
     yield Equal(list(bounds.ensemble.products(t)), [B**n for n in range(t + 1)], label="u_n")
 
@@ -217,28 +217,3 @@ def means(block: Numbers, alpha: Scalar, fraction: Scalar, offset: Scalar, t: in
     sigma = (sqrt(p / N) + (a + e) * drive) / (1 - worst.closed_loop(z, e))
     both = sigma + (worst.analysis_factor(z) * sigma + drive)
     yield Equal(thresholds.deviation_bound(bounds.z0, bounds.epsilon, N), both, label="(62)")
-
-
-@claim(
-    "thm51.proof_constants",
-    equations=(183, 189, 222, 223, 225),
-    kind="bound",
-    constant="paper",
-    cases=unequal_scalars(),
-    stacked=True,
-)
-def constants_of_the_proof(blocks: tuple[Numbers, ...], t: int) -> Iterator[Equal]:
-    """On scalar blocks, C_Φ, λ and c_ζ are attained at the ends of the narrowest class that (180) allows. The right
-    side of (225) obeys x' = λ x + C_Φ c_ζ ε, and at the thresholds (222) it starts from ϑ_loc / 4."""
-    systems = [_system(*block) for block in blocks]
-    proof, steady = ProofConstants.of(systems), [steady_state(system) for system in systems]
-    p_loc, p_bar_loc = 2 * proof.radius, 2 * maximum(map(entry, steady))
-    yield Equal(2 * p_loc, minimum(map(entry, steady)), label="(180) and (189)")
-    from_below = maximum(Trajectory.of(system, p_loc * eye(1)).steady_factor for system in systems)
-    yield Equal(proof.C, from_below**2, label="C_Φ", unlike={"one closed-loop product for two": from_below})
-    yield Equal(proof.rate, maximum(map(entry, map(closed_loop, systems, steady))) ** 2, terms=1, label="λ")
-    yield Equal(proof.defect, maximum(((a + 1) ** 2 - a**2) * p_bar_loc for a, _, _ in blocks), label="c_ζ")
-    theta, epsilon = proof.thresholds
-    yield Equal([proof.bound(theta, 0, 0), proof.bound(0, epsilon, 0)], [proof.radius / 8] * 2, label="(222)")
-    before, after = (proof.bound(theta, epsilon, s) for s in (t - 1, t))
-    yield Equal(after, proof.rate * before + proof.C * proof.defect * epsilon, label="(225)")

@@ -85,8 +85,9 @@ def long_runs(draw: Draw) -> dict[str, Any]:
     pinned=[{"system": LATE_PEAK, "P": np.eye(3), "Q": 2 * np.eye(3), "e": [[1], [1], [1]], "steps": 768}],
 )
 def suprema(system: SplitSystem, P: Matrix, Q: Matrix, e: Matrix, steps: int) -> Iterator[Equal]:
-    """The left sides of (21) and (22), the least constants of (78) and (79) for one flow, and the constants of Theorems
-    3 and 6 as N grows, are the peaks of the recursions (10) and (70)."""
+    """Our suprema over all time agree with the peaks of long plain runs of the recursions (10) and (70). They are the
+    left sides of (21) and (22), the least constants of (78) and (79) for one flow, and the constants of Theorems 3 and
+    6 for large N."""
     pair = Pair.of(SteadyFilter(system), P, Q)
     flow, accuracy = pair.first, Accuracy(pair.first)
 
@@ -122,8 +123,9 @@ def suprema(system: SplitSystem, P: Matrix, Q: Matrix, e: Matrix, steps: int) ->
     pinned=[HIDDEN, member(TRANSIENT, 1, 2, np.eye(3)), member(SLOW, 1, 16, np.eye(2))],
 )
 def class_suprema(system: SplitSystem, p: Scalar, p_bar: Scalar, t: int) -> Iterator[Evidence]:
-    """C_o, p_* and C of (78) are the peaks of their bounds at each time, and t_0 is the first time from which
-    q_t ≥ c_Q. The bound b_t is that of the recursions from the two matrices that enclose the class."""
+    """Our constants for a covariance class agree with long plain runs. C_o of (122), p_* of (143) and C of (78) are the
+    peaks of their bounds at each time, and t_0 of (127) is the first time from which the bound on Q_t stays above
+    c_Q."""
     bounds = CovarianceClass.of(system, p, p_bar)
     steady, clock, W = bounds.steady, bounds.clock, bounds.steady.W
 
@@ -160,8 +162,8 @@ def class_suprema(system: SplitSystem, p: Scalar, p_bar: Scalar, t: int) -> Iter
     cases=sampled_starts(max_d=2, min_gap=1 / 8),
 )
 def common_class(system: SplitSystem, P0: Matrix) -> Iterator[Equal]:
-    """The class of Theorems 3 and 6 is the least that holds P_0 / 4 and 2 |P_0| I. In one dimension P_0 / 4 attains
-    both constants of the class, and a sample that falls short by D attains the factor of the ball as t grows."""
+    """The class that we use for Theorems 3 and 6 is the least that contains P_0 / 4 and 2 |P_0| I. In one dimension its
+    constants cannot be improved: the sample covariance P_0 / 4 attains them."""
     accuracy = Accuracy.of(system, P0)
     flow, bounds, low = accuracy.flow, accuracy.common_class, P0 / 4
     high = system.T_inv @ (2 * norm(P0) * system.identity) @ system.T_inv.T
@@ -184,8 +186,8 @@ def common_class(system: SplitSystem, P0: Matrix) -> Iterator[Equal]:
     cases=sampled_starts(max_d=2, max_d_y=2, min_gap=1 / 4),
 )
 def simulated_paths(system: SplitSystem, P0: Matrix, e_0: Matrix, seed: int) -> Iterator[Evidence]:
-    """From the same normal numbers, the simulations behind Theorem 6 and Lemma 36 give what the recursion (67) gives.
-    Where they stop, they add a bound on all that follows."""
+    """Our fast simulations of the mean error and of the weighted sum (172) agree with the recursion (67), run on the
+    same random numbers. Where a simulation stops, it adds a bound on all later times."""
     P_N = P0 / 2 + block_diagonal([eye(1) / 4, 2 * eye(system.d - 1)])  # any other start would do
     beta = 1 / number(3)
     steps = max(t for t in range(64) if beta**t >= RESOLUTION)

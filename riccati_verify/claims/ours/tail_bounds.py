@@ -53,10 +53,12 @@ def closed_form(system: SplitSystem, P: Matrix, t: int) -> Iterator[Equal]:
     pinned=[{"system": TRANSIENT, "P": np.diag([3.0, 1, 1]), "Q": np.diag([3.0, 0, 0]), "t": 1}],
 )
 def tail_bounds(system: SplitSystem, P: Matrix, Q: Matrix, t: int) -> Iterator[AtMost]:
-    """Once x_P = ν |Φ^T(P) - P∞| < 1, every later product of factors B has norm at most β / (1 - x_P).
+    """A flow that has come near the steady covariance stays near it, which lets a finite run bound a supremum over all
+    time.
 
-    Here ν = |N_∞(P∞)| and β is the largest |B(P∞)^t|. Covariance differences then grow by at most
-    β² / ((1 - x_P)(1 - x_Q)). Bounds of this kind close every supremum over time.
+    Let ν = |N_∞(P∞)|, and let β be the largest |B(P∞)^t|. Once x_P = ν |Φ^T(P) - P∞| < 1, every later product of
+    closed-loop factors has norm at most β / (1 - x_P), and the difference between two such flows grows by at most β² /
+    ((1 - x_P)(1 - x_Q)).
     """
     pair = Pair.of(SteadyFilter(system), P, Q)
     pair = pair.after(_settling_time(pair))

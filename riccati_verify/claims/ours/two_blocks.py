@@ -104,8 +104,8 @@ def late_bias(model: BlockModel, N: int, wait: int, seed: int) -> Iterator[AtMos
 
 @claim("thm14.two_blocks", equations=(62, 102), cases=block_pairs(), arithmetics=HIGH_PRECISION)
 def steady_mean_error(a: Scalar, e: Scalar) -> Equal:
-    """On the same two blocks, with λ± = a ± e, the two mean errors become opposite, each with the steady variance
-    (λ₊² - λ₋²)² / (2 (λ₊⁴ - λ₋²))."""
+    """For A = [[a, e], [e, a]] and H = R = I, the mean errors of the two blocks become opposite. With λ± = a ± e, each
+    has the steady variance (λ₊² - λ₋²)² / (2 (λ₊⁴ - λ₋²))."""
     pair = TwoBlocks(a, e)
     Sigma = from_modes(0, 2 * pair.mean_error_variance)
     _, following = islice(mean_errors(pair.model, pair.localized_limit, pair.exact_limit, Sigma), 2)

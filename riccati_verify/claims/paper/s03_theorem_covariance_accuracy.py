@@ -44,9 +44,11 @@ def _errors(system: SplitSystem, P0: Matrix, sizes: tuple[int, ...], trials: int
     pinned=[start(GivenSystem.of(64, 1), [[8]], seed=2)],
 )
 def covariance_pathwise(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scalar, seed: int) -> Iterator[AtMost]:
-    """The left side of (21) is at most C |D|, where D = P_0^N - P_0, whenever the sample is in the class (161).
+    """For each sample, the largest covariance error over all times is at most a constant times the initial error |D|,
+    where D = P_0^N - P_0.
 
-    If η = |N_∞(P_0)| |D| < 1, it is at most C' |D| / (1 - η), and within η times that of its linearization in D.
+    One constant serves the whole class (161). If η = |N_∞(P_0)| |D| < 1, where N_∞ is the limit of O_t (I + P_0
+    O_t)^-1, a sharper one is C' / (1 - η), and the error is within η times that bound of its linearization in D.
     """
     accuracy, P_N = Accuracy.of(system, P0), sample(P0, ensemble_size(system, P0, share, delta), seed)
     flow, size = accuracy.flow, norm(P_N - P0)
@@ -89,9 +91,10 @@ def covariance_error_rate(system: SplitSystem, P0: Matrix, seed: int) -> Sampled
     pinned=[{"d": d, "decay": decay, "seed": d} for d in (3, 12, 48) for decay in (0, 2)],
 )
 def covariance_dimension(d: int, decay: int, seed: int) -> Evidence:
-    """For A = diag(2, I/2), H = R = I and P_0 = diag(k^-decay), one constant serves (21) in every dimension.
+    """The constant of (21) need not grow with the dimension: for A = diag(2, I/2), H = R = I and P_0 = diag(k^-decay),
+    one constant serves every d.
 
-    It is the constant of d = 2 and P_0 = diag(1, 0), whose propagators bound those of all these models.
+    It is the constant of d = 2 and P_0 = diag(1, 0), whose closed-loop products bound those of all these models.
     """
     N, delta, spectrum = 10**8, 1 / 64, np.arange(1.0, d + 1) ** -decay
     plane = Accuracy.of(one_unstable_mode(2), diagonal(number(np.array([1, 0]))))

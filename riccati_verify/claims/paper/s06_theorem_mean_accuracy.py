@@ -124,9 +124,10 @@ def mean_pathwise(
     ],
 )
 def innovation_sum(system: SplitSystem, P0: Matrix, delta: Scalar, seed: int) -> Rarely:
-    """sup |ξ_t| exceeds ξ̄ = √(Tr N) + √(2 |N| log(8/δ)) with probability at most δ/4, where N = N_∞(P_0).
+    """The weighted sums ξ_t of the innovations, through which the covariance error moves the mean, stay below ξ̄ = √(Tr
+    N) + √(2 |N| log(8/δ)) except with probability δ/4.
 
-    This replaces (82) in the proof of Theorem 6, and does not involve d_y.
+    Here N is the covariance of their limit. This replaces (82) in the proof of Theorem 6, and does not involve d_y.
     """
     flow = Trajectory.of(system, P0)
     xi_bar, tail_term = float(innovation_scale(flow, delta)), float(gaussian_scale(0, flow.nu, delta))

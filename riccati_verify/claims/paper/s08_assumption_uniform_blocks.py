@@ -61,8 +61,8 @@ def perturbations(draw: Draw) -> dict[str, Any]:
     stacked=True,
 )
 def resolvent(system: SplitSystem) -> AtMost:
-    """At z = ±1, |(z - A)^-1| is at most κ max(C_s / (1 - γ_s), C_u γ_u / (1 - γ_u)), where κ is the condition number
-    of the adapted basis. A diagonal A attains it."""
+    """Uniform hyperbolicity bounds the resolvent on the unit circle. At z = ±1, |(z - A)^-1| is at most κ max(C_s / (1
+    - γ_s), C_u γ_u / (1 - γ_u)), where κ is the condition number of the adapted basis. A diagonal A attains it."""
     actual = [norm(inv(z * system.identity - system.A)) for z in (1, -1)]
     return AtMost(actual, circle_resolvent(system), unlike={"κ = 1": lambda: circle_resolvent(system.adapted)})
 
@@ -165,8 +165,8 @@ def needs_a_small_coupling(model: BlockModel, t: int) -> Iterator[Evidence]:
     stacked=True,
 )
 def coupled_pair_is_detectable(model: BlockModel, fraction: Scalar, t: int) -> Iterator[AtMost]:
-    """While |E|_loc f Σ β_n < 1, the uncoupled steady gain K⁰ makes A (I - K⁰ H) stable, so that (A, H) is
-    detectable. Its powers obey the Gronwall bound u_n."""
+    """For a weak enough coupling, (A, H) is detectable: the uncoupled steady gain K⁰ makes A (I - K⁰ H) stable. Its
+    powers obey the Gronwall bound of Lemma 48."""
     r, loc = reference_constants(model.blocks), BlockNorm("loc", model.alpha)
     epsilon = fraction * certified(lambda x: x * loc.coupling * r.f * r.beta_sum < 1)
     F = analysis_factor(model, r.P0)

@@ -43,7 +43,7 @@ def symmetric_chains(draw: Draw) -> dict[str, Any]:
     blocks = tuple(GivenSystem(draw.pick([2, -2, 3, 7 / 4, -5 / 2], 1, 1), one, one, one, one, 1) for _ in range(J))
     upper = np.triu(draw_block_matrix(draw, [1] * J, [1] * J, saturated_kernel(alpha, J), draw.choice(COUPLINGS)))
     model = GivenModel(blocks, upper + upper.mT, alpha, 1.0)
-    return {"model": model, "fraction": draw.pick([1 / 2, 1, 1 / 8, 1 / 64]), "sharp": draw.choice(NORMS)}
+    return {"model": model, "fraction": draw.pick([1 / 2, 1, 1 / 8, 1 / 64]), "norm_name": draw.choice(NORMS)}
 
 
 @claim("thm9.symmetric", cases=symmetric_chains())
@@ -64,8 +64,8 @@ def symmetric_closed_form(model: BlockModel) -> Iterator[Equal]:
     stacked=True,
 )
 def exists(model: BlockModel, fraction: Scalar) -> Iterator[Evidence]:
-    """For ε in a range that does not depend on J, Φ has a fixed point within z₋ = O(ε) of P⁰∞ in the decay norm,
-    and its closed loop is stable."""
+    """For ε in a range that does not depend on J, Φ has a fixed point within O(ε) of the uncoupled one in the decay
+    norm, and its closed loop is stable."""
     case = Certified.of(model, (), fraction, "decay", stable=True)
     steady, r = case.steady, case.reference
 
@@ -84,13 +84,14 @@ def exists(model: BlockModel, fraction: Scalar) -> Iterator[Evidence]:
     kind="bound",
     constant="ours",
     cases=symmetric_chains(),
-    pinned=[chain(3, fraction=1 / 2, sharp="decay")],
+    pinned=[chain(3, fraction=1 / 2, norm_name="decay")],
     attained=[chain(1, fraction=0.0)],
 )
-def unique(model: BlockModel, fraction: Scalar, sharp: str) -> Iterator[Evidence]:
-    """No other fixed point of Φ lies within z₊ of P⁰∞, in either norm. A symmetric model has one fixed point for
-    each set of its modes, and those that leave out one mode, or the first few, are checked."""
-    case = Certified.of(model, (), fraction, sharp)
+def unique(model: BlockModel, fraction: Scalar, norm_name: str) -> Iterator[Evidence]:
+    """The stabilizing fixed point is the only one within an explicit radius of the uncoupled one, in either norm. A
+    symmetric model has one fixed point for each set of its modes; those that leave out one mode, or the first few, are
+    checked to lie outside."""
+    case = Certified.of(model, (), fraction, norm_name)
     values, V = case.model.A.eigh()
     kept = 1 - np.vstack([np.eye(model.J, dtype=int), np.tri(model.J, dtype=int)])
     others = V @ diagonal(kept * (values**2 - 1)) @ V.T
@@ -109,8 +110,8 @@ def unique(model: BlockModel, fraction: Scalar, sharp: str) -> Iterator[Evidence
     stacked=True,
 )
 def perturbation(model: BlockModel, fraction: Scalar) -> Iterator[AtMost]:
-    """In the decay norm, the steady covariance, gain and closed loop are within z₋, f k n(z₋) and η(z₋) of the
-    uncoupled ones. Each is O(ε), uniformly in J."""
+    """In the decay norm, the steady covariance, gain and closed loop are each within C ε of the uncoupled ones, with
+    explicit constants that do not depend on J."""
     case = Certified.of(model, (), fraction, "decay")
     steady, majorant, z = case.steady, case.majorant, case.majorant.level
     for name, actual, bound in [
@@ -131,7 +132,8 @@ def perturbation(model: BlockModel, fraction: Scalar) -> Iterator[AtMost]:
     stacked=True,
 )
 def decay(model: BlockModel, fraction: Scalar) -> AtMost:
-    """|(P∞)_jk| ≤ z₋ (1 + |j - k|)^-α for j ≠ k, where z₋ = O(ε) does not depend on J."""
+    """The off-diagonal blocks of the steady covariance obey |(P∞)_jk| ≤ C ε (1 + |j - k|)^-α, where C does not depend
+    on J."""
     case = Certified.of(model, (), fraction, "decay")
     blocks, z, alpha = block_norms(case.steady.P, model.states), case.majorant.level, model.alpha
     distances = range(1, model.J)
@@ -165,11 +167,11 @@ def diagonal_order(model: BlockModel) -> Slope:
     stacked=True,
 )
 def convergence(
-    model: BlockModel, starts: Starts, fraction: Scalar, sharp: str, direction: Matrix, share: Scalar, t: int
+    model: BlockModel, starts: Starts, fraction: Scalar, norm_name: str, direction: Matrix, share: Scalar, t: int
 ) -> AtMost:
-    """|P_t - P∞| ≤ c² u_t² |P_0 - P∞| in either norm, where c is the norm's product constant, and the bound u_t
-    on t closed-loop factors decays geometrically, uniformly in J."""
-    case = Certified.of(model, starts, fraction, sharp, share, stable=True)
+    """The Kalman covariance converges to P∞ geometrically, in either norm and uniformly in J: |P_t - P∞| ≤ c² u_t² |P_0
+    - P∞|. Here u_t is our bound on a product of t closed-loop factors, and c is the norm's constant for products."""
+    case = Certified.of(model, starts, fraction, norm_name, share, stable=True)
     P0, Z0, u = case.reference.P0, case.discrepancy(direction), case.majorant.products(t)[1:]
     steady = steady_deviation(case.model, uncoupled_steady_state(model) if starts else P0)
     start, B = P0 - steady.centre.P + Z0 - steady.Z, closed_loop(case.model, steady.P)

@@ -49,8 +49,8 @@ def lyapunov_equation(model: BlockModel) -> Iterator[Equal]:
     stacked=True,
 )
 def series(model: BlockModel, t: int) -> AtMost:
-    """The series (47) converges to P^(1) in the decay norm, uniformly in J: after n terms, at most 2 a ψ / Z_α
-    times the sum of β_l² over l ≥ n is left."""
+    """The series (47) converges to P^(1) in the decay norm, uniformly in J. What is left after n terms is at most our
+    bound on G^(1) times the sum, over l ≥ n, of the squared bounds on l closed-loop factors."""
     r, norm = reference_constants(model.blocks), BlockNorm("decay", model.alpha)
     centre, first_order = Centre.at(model, r.P0), Majorant.exact_filter(r, norm, 1).first_order
     B, G, P1 = model.D @ centre.F, first_order_forcing(model, centre), first_order_response(model, centre)
@@ -75,8 +75,8 @@ def series(model: BlockModel, t: int) -> AtMost:
     stacked=True,
 )
 def remainder(model: BlockModel, fraction: Scalar) -> AtMost:
-    """In the decay norm, P∞ - P⁰∞ - ε P^(1) is at most z₋ less its linear part, which is O(ε²) uniformly in J.
-    As P^(1) has no diagonal blocks, the same bound holds for the diagonal blocks of P∞ - P⁰∞."""
+    """In the decay norm, P∞ - P⁰∞ - ε P^(1) is O(ε²), with an explicit bound that does not depend on J. As P^(1) has no
+    diagonal blocks, the same bound holds for the diagonal blocks of P∞ - P⁰∞."""
     case = Certified.of(model, (), fraction, "decay")
     steady, z, epsilon = case.steady, case.majorant.level, case.model.epsilon
     P1, bound = first_order_response(model, steady.centre), z - case.reference.Lambda * case.majorant.first_order

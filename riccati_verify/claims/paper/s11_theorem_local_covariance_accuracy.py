@@ -14,13 +14,13 @@ from riccati_verify.claims.cases.ensembles import (
     SAMPLING_ALONE,
     SATURATED,
     CertifiedEnsemble,
-    Setting,
     certified_ensembles,
     chain_of,
     pinned_chain,
     rounded,
     simulated,
 )
+from riccati_verify.claims.cases.weak_coupling import Starts
 from riccati_verify.evidence import AtMost, SampledSlope, Slope, claim, require
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
 from riccati_verify.theory.constants.gaussian_maximum import log_probability_of_none, variance_error_tail
@@ -41,10 +41,13 @@ SIZES, TRIALS = (10**6, 10**14), 64
     attained=[SAMPLING_ALONE],
     stacked=True,
 )
-def each_ensemble(model: BlockModel, t: int, setting: Setting) -> Iterator[AtMost]:
-    """At each time the bracket of (61) is at most the sum of the ensemble's and the exact filter's majorants, with
-    their analyses. At all times it is at most C (e_0 + ε), for e_0 ≤ ϑ_emp and ε ≤ ε_0."""
-    setup = CertifiedEnsemble(model, t, *setting)
+def each_ensemble(
+    model: BlockModel, t: int, starts: Starts, fraction: Scalar, offset: Scalar, tilt: Matrix, correlation: Matrix
+) -> Iterator[AtMost]:
+    """For every ensemble whose blocks start within e_0 ≤ ϑ_emp of P_0, and for ε ≤ ε_0, the bracket of (61) is at most
+    C (e_0 + ε) at all times. At each time it is also below a sharper bound: the distances of the two filters from the
+    reference flow, before and after the analysis."""
+    setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     errors, bounds = setup.run.covariance_error[1:], setup.accuracy
     yield AtMost(
         errors,
@@ -74,10 +77,21 @@ def sampled_ensembles(draw: Draw) -> dict[str, Any]:
     cases=sampled_ensembles(),
     pinned=[{**pinned_chain(chain_of(2), 3, fraction=1, offset=0), "delta": 1 / 2, "surplus": 10**12, "seed": 0}],
 )
-def sampled_ensemble(model: BlockModel, t: int, setting: Setting, delta: Scalar, surplus: int, seed: int) -> AtMost:
+def sampled_ensemble(
+    model: BlockModel,
+    t: int,
+    starts: Starts,
+    fraction: Scalar,
+    offset: Scalar,
+    tilt: Matrix,
+    correlation: Matrix,
+    delta: Scalar,
+    surplus: int,
+    seed: int,
+) -> AtMost:
     """An ensemble sampled at the size (60) obeys (61), with our C_(init,loc), ε_0 and C, on the event of
     Proposition 50."""
-    setup = CertifiedEnsemble(model, t, *setting)
+    setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     thresholds, reference = setup.thresholds, setup.thresholds.reference
     N = 1 + surplus * np.ceil(float(local_size_threshold(reference.starts, delta, thresholds.theta)))
     P_N = matrix(sample_covariances(reference.P0, N, 1, RandomState(seed))[0])

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+from riccati_verify.arithmetic import Matrix, Scalar
 from riccati_verify.claims.cases.ensembles import (
     CertifiedEnsemble,
-    Setting,
     certified_ensembles,
     chain_of,
     pinned_chain,
 )
+from riccati_verify.claims.cases.weak_coupling import Starts
 from riccati_verify.evidence import AtMost, Correction, Restatement, claim
 from riccati_verify.theory.blocks import loc_norm
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
@@ -30,10 +31,12 @@ from riccati_verify.theory.localized import BlockModel
         "even at ε = 0 and N = ∞. Theorem 11 assumes a block-diagonal P_0, and does not depend on this.",
     ),
 )
-def correlated_start(model: BlockModel, t: int, setting: Setting) -> AtMost:
+def correlated_start(
+    model: BlockModel, t: int, starts: Starts, fraction: Scalar, offset: Scalar, tilt: Matrix, correlation: Matrix
+) -> AtMost:
     """If P_0 is within d_0 ≤ ϑ_emp of block diagonal in the loc norm, the bracket of (61) is at most the sum of the
     two majorants, with that of the exact filter started at d_0."""
-    setup = CertifiedEnsemble(model, t, *setting)
+    setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     thresholds, P0 = setup.thresholds, setup.thresholds.reference.P0
     cross = setup.start_within(0) - P0
     P = P0 + cross * (thresholds.theta / (model.J * thresholds.reference.p))

@@ -11,11 +11,11 @@ from riccati_verify.claims.cases.ensembles import (
     SAMPLING_ALONE,
     SATURATED,
     CertifiedEnsemble,
-    Setting,
     certified_moments,
     chain_of,
 )
 from riccati_verify.claims.cases.named import NON_NORMAL
+from riccati_verify.claims.cases.weak_coupling import Starts
 from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, Slope, claim
 from riccati_verify.theory.blocks import diagonal_blocks
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
@@ -78,10 +78,20 @@ def error_recursion(model: BlockModel, members: Matrix, m: Matrix, P: Matrix, ob
     ],
     stacked=True,
 )
-def mean_error(model: BlockModel, t: int, setting: Setting, q: Scalar, N: int) -> Iterator[AtMost]:
+def mean_error(
+    model: BlockModel,
+    t: int,
+    starts: Starts,
+    fraction: Scalar,
+    offset: Scalar,
+    tilt: Matrix,
+    correlation: Matrix,
+    q: Scalar,
+    N: int,
+) -> Iterator[AtMost]:
     """Given the anomalies, the forecast mean error has covariance at most u_t² p̄_0/N + (a + ε)² M Σ u_(t-1-s)² γ_s².
     With Lemma 54, the two moments of (62) sum to at most C √(q + log 2J) (N^(-1/2) + e_0 + ε)."""
-    setup = CertifiedEnsemble(model, t, *setting)
+    setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     bounds, errors = setup.accuracy, setup.run.mean_errors(setup.run.P / N)
     deviations = [sqrt(norm(Sigma))[1:] for Sigma in errors]
 

@@ -54,10 +54,10 @@ def invariant_class(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix) ->
     stacked=True,
 )
 def closed_loop_products(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, s: int, t: int) -> Iterator[AtMost]:
-    """For P in C(p, p̄), the product of k closed-loop factors from time s has norm at most b_(s,k).
+    """For P in C(p, p̄), a product of k consecutive closed-loop factors has norm at most C ρ^k, from any starting time.
 
-    That bound comes from the trajectories of two diagonal matrices which enclose the class. The product is also
-    at most C ρ^k for all s and k, where ρ is halfway from the spectral radius of B(P∞) to 1.
+    Our ρ is halfway from the spectral radius of B(P∞) to 1. The product is also below a sharper bound b_(s,k) for k
+    factors from time s, which comes from the flows of two diagonal matrices that enclose the class.
     """
     bounds = CovarianceClass.of(system, p, p_bar)
     times, rho, sandwich = bounds.clock.up_to(t), bounds.steady.rate, bounds.sandwich.after(s)
@@ -115,9 +115,10 @@ def exact_rate(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtMost]:
     stacked=True,
 )
 def forgetting(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, Q: Matrix, s: int, t: int) -> Iterator[AtMost]:
-    """For P and Q in C(p, p̄), |Φ^(s+k)(P) - Φ^(s+k)(Q)| ≤ b_(s,k)² |Φ^s(P) - Φ^s(Q)|.
+    """For P and Q in C(p, p̄), k steps of the Riccati map shrink the distance between their flows by the factor C²
+    ρ^(2k), from any time s.
 
-    The factor is at most C² ρ^(2k) for all s and k, with the b, C and ρ of (78).
+    C and ρ are those of (78). The square of the sharper bound b_(s,k) on k closed-loop factors serves too.
     """
     bounds = CovarianceClass.of(system, p, p_bar)
     times = bounds.clock.up_to(t)

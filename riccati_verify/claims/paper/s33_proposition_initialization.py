@@ -171,10 +171,8 @@ def unstable_variance(system: SplitSystem, P0: Matrix, N: int, delta: Scalar, se
 def initialization_event(system: SplitSystem, P0: Matrix, N: int, delta: Scalar, seed: int) -> Rarely:
     """(156)-(158), on the mean, the covariance and its unstable block, all hold except with probability 3δ/4."""
     rng = RandomState(seed)
-    means, covariances = (
-        _mean_errors(P0, N, rng),
-        sample_covariances(P0, N, INITIAL_TRIALS, rng),
-    )  # independent, by Lemma 32
+    # The two are independent, by Lemma 32.
+    means, covariances = _mean_errors(P0, N, rng), sample_covariances(P0, N, INITIAL_TRIALS, rng)
     errors, retained = spectral_norms(covariances - to_float64(P0)), _retained(system, P0, covariances)
     mu, Delta, share = mean_scale(P0, N, delta), covariance_scale(P0, N, delta), retained_variance(system.r_u, N, delta)
 

@@ -63,8 +63,9 @@ def forced_blocks(draw: Draw) -> dict[str, Any]:
 def forced(
     system: SplitSystem, starts: Starts, directions: tuple[Matrix, ...], sizes: tuple[Scalar, ...], t: int
 ) -> Iterator[AtMost]:
-    """For a small forcing, |Q_t - P_t| ≤ y_t, which weights the initial error by β_t² and each ζ_s by β_(t-1-s)²,
-    with a quadratic correction. For all t it is at most z₋ = O(|Q_0 - P_0| + sup |ζ_s|)."""
+    """A Riccati flow with a small forcing stays within O(|Q_0 - P_0| + sup |ζ_s|) of the free flow for all time, with
+    no hypothesis on its class. At each time, the initial error and each ζ_s are weighted by the squared bound on the
+    closed-loop products since then, with a quadratic correction."""
     r = reference_constants([system], starts)
     z0 = sizes[0] * largest_start(r)
     zeta = (largest_start(r) - z0) * r.peak**2 / r.Lambda  # what the smallness condition leaves for the forcing

@@ -42,8 +42,12 @@ UNCOUPLED = chain(1, fraction=0.0, share=1 / 2)
 def in_loc_norm(
     model: BlockModel, starts: Starts, fraction: Scalar, direction: Matrix, share: Scalar, t: int
 ) -> Iterator[AtMost]:
-    """|P_t - P⁰_t|_loc ≤ y_t ≤ z₋, also from a correlated start. The majorant y_t depends only on the uncoupled
-    blocks, α, ε and the initial discrepancy, and is at most C ρ^t 𝔡_0 + C ε."""
+    """In the loc norm, the Kalman covariance stays near the reference flow at all times, also from a start that is not
+    block diagonal.
+
+    Our bound at each time is the majorant: a scalar recursion that depends only on the uncoupled blocks, α, ε and the
+    initial distance. It stays below one level for all time.
+    """
     case = Certified.of(model, starts, fraction, "loc", share)
     majorant, y = case.majorant, case.majorant.sequence(t)
     yield AtMost(
@@ -71,8 +75,8 @@ def in_loc_norm(
 def in_decay_norm(
     model: BlockModel, starts: Starts, fraction: Scalar, direction: Matrix, share: Scalar, t: int
 ) -> Iterator[AtMost]:
-    """Every block of P_t - P⁰_t, and so every off-diagonal block of P_t, is at most y_t (1 + |j - k|)^-α,
-    where y_t ≤ z₋ is the majorant in the decay norm."""
+    """The Kalman covariance stays near the reference flow in the decay norm too: every block of P_t - P⁰_t, and so
+    every off-diagonal block of P_t, is at most (1 + |j - k|)^-α times a bound that is uniform in t and J."""
     case = Certified.of(model, starts, fraction, "decay", share)
     Z, y = case.history(direction, t).Z, case.majorant.sequence(t)
     yield AtMost(
@@ -94,7 +98,8 @@ def in_decay_norm(
     stacked=True,
 )
 def diagonal(model: BlockModel, starts: Starts, fraction: Scalar, direction: Matrix, share: Scalar, t: int) -> AtMost:
-    """Every diagonal block of P_t - P⁰_t is at most the majorant y_t of the loc norm."""
+    """Every diagonal block of the Kalman covariance stays as near the reference flow as our bound in the loc norm
+    says."""
     case = Certified.of(model, starts, fraction, "loc", share)
     return AtMost(
         largest_diagonal_block(case.history(direction, t).Z, model.states),
@@ -114,8 +119,8 @@ def diagonal(model: BlockModel, starts: Starts, fraction: Scalar, direction: Mat
     stacked=True,
 )
 def diagonal_is_second_order(model: BlockModel, starts: Starts, fraction: Scalar, t: int) -> AtMost:
-    """Sharper than the paper: from P_0 = P⁰_0 the diagonal blocks of P_t - P⁰_t are O(ε²), uniformly in t and J.
-    They are at most y_t less its linear part, since the first-order response has no diagonal blocks."""
+    """From P_0 = P⁰_0, the diagonal blocks of P_t - P⁰_t are O(ε²), uniformly in t and J. This is sharper than (200),
+    and holds because the first-order response has no diagonal blocks."""
     case = Certified.of(model, starts, fraction, "loc")
     remainders = case.majorant.remainders(t)
     return AtMost(
@@ -165,11 +170,14 @@ def orders(model: BlockModel, starts: Starts, t: int) -> Iterator[Slope]:
     stacked=True,
 )
 def gain_and_analysis(
-    model: BlockModel, starts: Starts, fraction: Scalar, sharp: str, direction: Matrix, share: Scalar, t: int
+    model: BlockModel, starts: Starts, fraction: Scalar, norm_name: str, direction: Matrix, share: Scalar, t: int
 ) -> Iterator[AtMost]:
-    """In either norm, |Ψ(P_t) - Ψ(P⁰_t)| ≤ f² n(y_t) and |K(P_t) - K(P⁰_t)| ≤ f k n(y_t), where
-    n(y) = y / (1 - c w y), and f, k and w bound I - K H, H' S^-1 and H' S^-1 H along the reference flow."""
-    case = Certified.of(model, starts, fraction, sharp, share)
+    """In either norm, the analysis covariance and the gain of the coupled model stay near those of the reference flow.
+
+    If y bounds the distance of the forecast covariances, the bounds are f² n and f k n, with n = y / (1 - c w y). Here
+    f, k and w bound I - K H, H' S^-1 and H' S^-1 H along the reference flow, and c is the norm's constant for products.
+    """
+    case = Certified.of(model, starts, fraction, norm_name, share)
     history, majorant, y = case.history(direction, t), case.majorant, case.majorant.sequence(t)
     gains = case.gain_size(history.gain)
     yield AtMost(
@@ -201,8 +209,8 @@ def gain_and_analysis(
     ],
 )
 def one_bound_for_every_length(block: SplitSystem, link: Matrix, P0: Matrix, alpha: Scalar, J: int) -> Iterator[AtMost]:
-    """One range of ε and one majorant, computed from a single block, bound the bias of a chain of such blocks with
-    the strongest coupling allowed, in both norms, from J = 1 to J = 1,024."""
+    """The bias is bounded uniformly in J. One range of ε and one bound, computed from a single block, serve chains of 1
+    to 1,024 such blocks with the strongest coupling allowed, in both norms."""
     reference, norms = reference_constants([block], [P0]), [BlockNorm(name, alpha) for name in NORMS]
     epsilon, times = an_eighth_of_the_range(reference, norms[-1]), [2, 16]
 

@@ -23,11 +23,11 @@ from riccati_verify.theory.riccati import analysis, closed_loop, gain, innovatio
     stacked=True,
 )
 def regularity(
-    model: BlockModel, starts: Starts, sharp: str, direction: Matrix, other: Matrix, share: Scalar, t: int
+    model: BlockModel, starts: Starts, norm_name: str, direction: Matrix, other: Matrix, share: Scalar, t: int
 ) -> Iterator[AtMost]:
-    """Within 1 / (2 c w) of the reference flow, in either norm, P, S^-1, K, B_D and the derivative of Φ_D are
-    bounded, and the last three are Lipschitz, with constants that do not depend on J."""
-    near, D, x, y = Near(model, starts, sharp, t), model.uncoupled, model.states, model.sensors
+    """In a tube of explicit radius around the reference flow, in either norm, P, S^-1, K, B_D and the derivative of Φ_D
+    are bounded, and the last three are Lipschitz, with constants that do not depend on J."""
+    near, D, x, y = Near(model, starts, norm_name, t), model.uncoupled, model.states, model.sensors
     tube, r, size = near.tube, near.reference, near.tube.norm
     Z, Z_Q = near.offset(direction, share * tube.radius), near.offset(other, tube.radius * 31 / 32)
     P, Q, apart, X = near.centre + Z, near.centre + Z_Q, size(Z - Z_Q, x), near.offset(other, 1)
@@ -71,10 +71,10 @@ def defect(model: BlockModel, P: Matrix) -> Equal:
     stacked=True,
 )
 def consistency(
-    model: BlockModel, starts: Starts, fraction: Scalar, sharp: str, direction: Matrix, share: Scalar, t: int
+    model: BlockModel, starts: Starts, fraction: Scalar, norm_name: str, direction: Matrix, share: Scalar, t: int
 ) -> AtMost:
     """In the tube, |Φ(P) - Φ_D(P)| ≤ c_E ε in either norm, for every ε ≤ 1."""
-    near, coupled = Near(model, starts, sharp, t), model.with_epsilon(fraction)
+    near, coupled = Near(model, starts, norm_name, t), model.with_epsilon(fraction)
     P = near.centre + near.offset(direction, share * near.tube.radius)
     P_next = riccati(coupled, P)
     return AtMost(

@@ -25,10 +25,10 @@ from riccati_verify.theory.localized import BlockModel
     stacked=True,
 )
 def contraction(
-    model: BlockModel, starts: Starts, sharp: str, direction: Matrix, share: Scalar, t: int
+    model: BlockModel, starts: Starts, norm_name: str, direction: Matrix, share: Scalar, t: int
 ) -> Iterator[AtMost]:
     """Within ϑ* of the reference flow, T* steps of Φ_D shrink the distance from it by θ* < 1, in either norm."""
-    near = Near(model, starts, sharp, t)
+    near = Near(model, starts, norm_name, t)
     tube, z = near.tube, share * near.tube.inner_radius
     history = deviation_history(model.with_epsilon(0), near.centre, near.offset(direction, z), tube.T)
     Z, P = history.Z.entries, history.centre.P.entries
@@ -53,14 +53,14 @@ def contraction(
     kind="bound",
     constant="ours",
     cases=tube_points(max_J=3),
-    pinned=[on_the_boundary(2, 1, sharp="decay", block=GivenSystem.of(6, 1))],
+    pinned=[on_the_boundary(2, 1, norm_name="decay", block=GivenSystem.of(6, 1))],
     stacked=True,
 )
 def finite_step_consistency(
-    model: BlockModel, starts: Starts, fraction: Scalar, sharp: str, direction: Matrix, share: Scalar, t: int
+    model: BlockModel, starts: Starts, fraction: Scalar, norm_name: str, direction: Matrix, share: Scalar, t: int
 ) -> AtMost:
     """From within ϑ* and for small ε, |Φ^n(P) - Φ_D^n(P)| ≤ c_E ε (1 + L_0 + ... + L_0^(n-1)) for all n ≤ T*."""
-    near = Near(model, starts, sharp, t)
+    near = Near(model, starts, norm_name, t)
     tube, epsilon = near.tube, fraction * near.tube.largest_epsilon
     P = near.centre + near.offset(direction, share * tube.inner_radius)
     gaps = near.size(deviation_history(model.with_epsilon(epsilon), P, 0 * P, tube.T).Z)[1:]
@@ -77,10 +77,10 @@ def finite_step_consistency(
     stacked=True,
 )
 def stays_in_the_tube(
-    model: BlockModel, starts: Starts, fraction: Scalar, sharp: str, direction: Matrix, share: Scalar, t: int
+    model: BlockModel, starts: Starts, fraction: Scalar, norm_name: str, direction: Matrix, share: Scalar, t: int
 ) -> AtMost:
     """From within ϑ* and for small ε, the first T* iterates of Φ and of Φ_D stay in the tube of Lemma 46."""
-    near = Near(model, starts, sharp, t)
+    near = Near(model, starts, norm_name, t)
     tube, Z = near.tube, near.offset(direction, share * near.tube.inner_radius)
     flows = (
         deviation_history(model.with_epsilon(x * tube.largest_epsilon), near.centre, Z, tube.T) for x in (0, fraction)

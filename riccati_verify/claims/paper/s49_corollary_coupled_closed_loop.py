@@ -34,11 +34,12 @@ def closed_loop_split(model: BlockModel, P: Matrix, Q: Matrix, t: int) -> Equal:
     stacked=True,
 )
 def coupled_closed_loop(
-    model: BlockModel, starts: Starts, fraction: Scalar, sharp: str, direction: Matrix, share: Scalar, t: int
+    model: BlockModel, starts: Starts, fraction: Scalar, norm_name: str, direction: Matrix, share: Scalar, t: int
 ) -> Iterator[AtMost]:
-    """In either norm, every product of n consecutive factors A (I - K(P_s) H) is at most u_n, where u_n is β_n
-    plus a Gronwall sum. The u_n decay geometrically and do not depend on J."""
-    case = Certified.of(model, starts, fraction, sharp, share, stable=True)
+    """In either norm, products of consecutive closed-loop factors A (I - K(P_s) H) of the coupled model decay
+    geometrically. Our bound for n factors is that of the reference flow plus a Gronwall sum, and does not depend on
+    J."""
+    case = Certified.of(model, starts, fraction, norm_name, share, stable=True)
     history, majorant, u = case.history(direction, t - 1), case.majorant, case.majorant.products(t)
     yield AtMost(
         case.size(history.closed_loop(case.model)),

@@ -59,8 +59,8 @@ def simultaneous_event(J: int, N: int, delta: Scalar) -> Iterator[AtMost]:
     pinned=[{"starts": (np.eye(1), 64 * np.eye(3)), "N": 10**6, "delta": 1 / 2, "seed": 0}],
 )
 def matrix_blocks(starts: tuple[Matrix, ...], N: int, delta: Scalar, seed: int) -> Rarely:
-    """The same for blocks of any sizes and ranks: the largest error of a block exceeds Δ_(N,loc)(δ) with
-    probability at most δ/4."""
+    """For blocks of any sizes and ranks, the largest error of a block of the sample covariance exceeds Δ_(N,loc)(δ)
+    with probability at most δ/4."""
     rng = RandomState(seed)
     differences = (sample_covariances(P, N, TRIALS, rng) - to_float64(P) for P in starts)
     errors = np.max([abs(np.linalg.eigvalsh(M)).max(axis=-1) for M in differences], axis=0)

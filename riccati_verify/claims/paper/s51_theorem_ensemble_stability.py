@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from riccati_verify.arithmetic import Scalar, entry, eye, matrix, sqrt, zeros
+from riccati_verify.arithmetic import Matrix, Scalar, entry, eye, matrix, sqrt, zeros
 from riccati_verify.claims.cases.ensembles import (
     BIAS_ALONE,
     SAMPLING_ALONE,
     SATURATED,
     CertifiedEnsemble,
-    Setting,
     certified_ensembles,
     chain_of,
     pinned_chain,
 )
 from riccati_verify.claims.cases.named import GROWING
+from riccati_verify.claims.cases.weak_coupling import Starts
 from riccati_verify.evidence import AtMost, claim
 from riccati_verify.theory.blocks import decay_weights, kernel
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
@@ -36,10 +36,13 @@ from riccati_verify.theory.system import SplitSystem
     pinned=[BIAS_ALONE, SATURATED],
     stacked=True,
 )
-def invariance(model: BlockModel, t: int, setting: Setting) -> AtMost:
-    """An ensemble whose blocks start within z_0 of the reference stays within the level z₋ of its majorant at all
-    times, however its blocks are correlated. This holds for every z_0 and ε at which that level exists."""
-    setup = CertifiedEnsemble(model, t, *setting)
+def invariance(
+    model: BlockModel, t: int, starts: Starts, fraction: Scalar, offset: Scalar, tilt: Matrix, correlation: Matrix
+) -> AtMost:
+    """An ensemble whose blocks start near the reference flow stays within an explicit distance of it at all times,
+    however its blocks are correlated. This is checked up to the largest initial error and ε for which our bound
+    exists."""
+    setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     reference, loc = setup.thresholds.reference, setup.thresholds.loc
     z0 = setup.offset * largest_start(reference) * 15 / 16
     epsilon = setup.fraction * certified(lambda x: Majorant.ensemble(reference, loc, x, z0).admissible)
@@ -64,10 +67,12 @@ def invariance(model: BlockModel, t: int, setting: Setting) -> AtMost:
     attained=[SAMPLING_ALONE],
     stacked=True,
 )
-def local_error(model: BlockModel, t: int, setting: Setting) -> AtMost:
-    """The largest block error e_t is at most y_t, the scalar majorant that starts at e_0 and is forced by the
-    defect (179)."""
-    setup = CertifiedEnsemble(model, t, *setting)
+def local_error(
+    model: BlockModel, t: int, starts: Starts, fraction: Scalar, offset: Scalar, tilt: Matrix, correlation: Matrix
+) -> AtMost:
+    """At each time, the largest error e_t of a block is at most the majorant: our scalar recursion that starts at e_0
+    and is forced by the defect (179)."""
+    setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     bounds = setup.accuracy
 
     def majorant(**changes: Scalar) -> Scalar:
@@ -94,10 +99,12 @@ def local_error(model: BlockModel, t: int, setting: Setting) -> AtMost:
     pinned=[BIAS_ALONE, SATURATED, pinned_chain(chain_of(1), 20, fraction=0, offset=1)],
     stacked=True,
 )
-def geometric(model: BlockModel, t: int, setting: Setting) -> AtMost:
+def geometric(
+    model: BlockModel, t: int, starts: Starts, fraction: Scalar, offset: Scalar, tilt: Matrix, correlation: Matrix
+) -> AtMost:
     """e_t ≤ C ρ^t e_0 + C' ε with ρ < 1, for e_0 ≤ ϑ_emp and ε ≤ ε_0. All five constants come from the uncoupled
     blocks."""
-    setup = CertifiedEnsemble(model, t, *setting)
+    setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     bound, z0, epsilon = setup.thresholds.forgetting_bound, setup.accuracy.z0, setup.model.epsilon
     return AtMost(
         setup.run.local_error[1:],
@@ -116,10 +123,12 @@ def geometric(model: BlockModel, t: int, setting: Setting) -> AtMost:
     pinned=[BIAS_ALONE, SAMPLING_ALONE],
     stacked=True,
 )
-def with_the_constants_of_the_proof(model: BlockModel, t: int, setting: Setting) -> Iterator[AtMost]:
+def with_the_constants_of_the_proof(
+    model: BlockModel, t: int, fraction: Scalar, offset: Scalar, tilt: Matrix, correlation: Matrix
+) -> Iterator[AtMost]:
     """On scalar blocks that start at their steady state, the proof's own constants are explicit. Below the
     thresholds (222), e_t ≤ C_Φ (λ^t e_0 + c_ζ ε / (1 - λ)), and so e_t ≤ ϑ_loc / 4, inside the neighbourhood (190)."""
-    setup, proof = CertifiedEnsemble(model, t, (), *setting[1:]), ProofConstants.of(model.blocks)
+    setup, proof = CertifiedEnsemble(model, t, (), fraction, offset, tilt, correlation), ProofConstants.of(model.blocks)
     (theta, epsilon), reference = proof.thresholds, setup.thresholds.reference
     epsilon = setup.fraction * epsilon
     P_N = setup.start_within(setup.offset * theta)
@@ -148,10 +157,15 @@ def with_the_constants_of_the_proof(model: BlockModel, t: int, setting: Setting)
     attained=[SAMPLING_ALONE],
     stacked=True,
 )
-def gain_and_analysis(model: BlockModel, t: int, setting: Setting) -> Iterator[AtMost]:
-    """The local analysis covariances are within f² n(y_t) of the reference and the local gains within f k n(y_t),
-    where f bounds I - K H, k bounds H' S^-1, w bounds H' S^-1 H, and n(y) = y / (1 - w y)."""
-    setup = CertifiedEnsemble(model, t, *setting)
+def gain_and_analysis(
+    model: BlockModel, t: int, starts: Starts, fraction: Scalar, offset: Scalar, tilt: Matrix, correlation: Matrix
+) -> Iterator[AtMost]:
+    """The local analysis covariances and gains of the ensemble stay near those of the reference flow.
+
+    If y bounds the error of the forecast blocks, the bounds are f² n and f k n, with n = y / (1 - w y). Here f, k and w
+    bound I - K H, H' S^-1 and H' S^-1 H along the reference flow.
+    """
+    setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     run, majorant = setup.run, setup.accuracy.ensemble
     y, unforced = majorant.sequence(t)[1:], replace(setup.accuracy, epsilon=0).ensemble.sequence(t)[1:]
     analysed, K = analysis(model, run.reference), gain(model, run.reference)
@@ -182,8 +196,8 @@ def gain_and_analysis(model: BlockModel, t: int, setting: Setting) -> Iterator[A
     ],
 )
 def uniform_in_blocks(block: SplitSystem, J: int, alpha: Scalar, t: int) -> AtMost:
-    """One majorant bounds e_t for every J from 1 to 1,024. The chain is of scalar blocks, coupled to the limit, and
-    Algorithm 2 runs on two members, so that all blocks are fully correlated."""
+    """One bound on the block errors serves every J from 1 to 1,024. The chain is of scalar blocks with the strongest
+    coupling allowed, and Algorithm 2 runs on two members, so that all blocks are fully correlated."""
     thresholds = Thresholds(reference_constants([block]), BlockNorm("loc", alpha))
     p, epsilon, z0 = thresholds.reference.p, thresholds.epsilon / 4, thresholds.theta / 64
     A = entry(block.A) * eye(J) + epsilon * kernel(alpha, 0) * (matrix(1 / decay_weights(alpha, J)) - eye(J))

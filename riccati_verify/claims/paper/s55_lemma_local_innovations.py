@@ -7,11 +7,11 @@ from riccati_verify.arithmetic import Matrix, Scalar, block, block_diagonal, eye
 from riccati_verify.claims.cases.ensembles import (
     BIAS_ALONE,
     CertifiedEnsemble,
-    Setting,
     certified_moments,
     chain_of,
     pinned_chain,
 )
+from riccati_verify.claims.cases.weak_coupling import Starts
 from riccati_verify.evidence import AtMost, Correction, Equal, claim
 from riccati_verify.theory.blocks import diagonal_blocks, partition
 from riccati_verify.theory.constants.gaussian_maximum import moment_bound, moment_scale
@@ -58,10 +58,19 @@ def white_innovations(model: BlockModel, P: Matrix, t: int) -> Equal:
         "contains log 2J by its definition. The proof of Theorem 14 keeps that factor, and is unaffected.",
     ),
 )
-def innovations(model: BlockModel, t: int, setting: Setting, q: Scalar) -> Iterator[AtMost]:
-    """Each diagonal block of S_t has norm at most M = sup |S_t^0| + h² z₋, and so trace at most τ = d_(y,loc) M.
-    Neither depends on J; by Lemma 54 the innovations have moments at most √2 [√τ + √(M (q + log 2J))]."""
-    setup = CertifiedEnsemble(model, t, *setting)
+def innovations(
+    model: BlockModel,
+    t: int,
+    starts: Starts,
+    fraction: Scalar,
+    offset: Scalar,
+    tilt: Matrix,
+    correlation: Matrix,
+    q: Scalar,
+) -> Iterator[AtMost]:
+    """The constants M and τ of (231) have bounds that do not depend on J: M is at most its uncoupled value plus O(ε),
+    and τ ≤ d_(y,loc) M. So by Lemma 54 the innovations have moments at most √2 [√τ + √(M (q + log 2J))]."""
+    setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     bounds, size = setup.accuracy, max(block.d_y for block in model.blocks)
     blocks = diagonal_blocks(innovation_covariance(model, setup.run.exact), model.sensors)
     norms, tau, M = maximum(map(norm, blocks)), maximum(map(trace, blocks)), bounds.innovation

@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 
 from riccati_strategies import localized_runs
-from riccati_verify.arithmetic import Matrix
+from riccati_verify.arithmetic import Matrix, Scalar
 from riccati_verify.claims.cases.blocks import LONG_RUN
 from riccati_verify.claims.cases.ensembles import (
     BIAS_ALONE,
     SAMPLING_ALONE,
     SATURATED,
     CertifiedEnsemble,
-    Setting,
     certified_ensembles,
 )
+from riccati_verify.claims.cases.weak_coupling import Starts
 from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, claim
 from riccati_verify.theory.blocks import bdiag
 from riccati_verify.theory.closed_forms.localized_flow import local_gain, localized_trajectory
@@ -59,10 +59,12 @@ def gain_error_split(model: BlockModel, members: Matrix, P: Matrix, t: int) -> E
     attained=[SAMPLING_ALONE],
     stacked=True,
 )
-def sampling_part(model: BlockModel, t: int, setting: Setting) -> AtMost:
-    """|Γ^sam_t|_loc ≤ f k n(y_t), where y_t is the majorant with no coupling: it starts at e_0 and decays
-    geometrically."""
-    setup = CertifiedEnsemble(model, t, *setting)
+def sampling_part(
+    model: BlockModel, t: int, starts: Starts, fraction: Scalar, offset: Scalar, tilt: Matrix, correlation: Matrix
+) -> AtMost:
+    """The sampling part of the gain error decays geometrically from the initial error e_0, in the loc norm. Our bound
+    is that of Theorem 51 on the gains, with no coupling."""
+    setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     run, majorant = setup.run, replace(setup.accuracy, epsilon=0).ensemble
     bound = majorant.gain_error(majorant.sequence(t))
     return AtMost(
@@ -85,10 +87,12 @@ def sampling_part(model: BlockModel, t: int, setting: Setting) -> AtMost:
     pinned=[{**BIAS_ALONE, "t": 6}, SATURATED],
     stacked=True,
 )
-def localization_part(model: BlockModel, t: int, setting: Setting) -> Iterator[AtMost]:
-    """|Γ^loc_t|_loc ≤ C ε, whatever the sampling error e_0 ≤ ϑ_emp. The whole gain error is at most γ_t, the sum of
-    f k n(y_t) over the majorants of the ensemble and of the exact filter."""
-    setup = CertifiedEnsemble(model, t, *setting)
+def localization_part(
+    model: BlockModel, t: int, starts: Starts, fraction: Scalar, offset: Scalar, tilt: Matrix, correlation: Matrix
+) -> Iterator[AtMost]:
+    """The localization part of the gain error is at most C ε in the loc norm, whatever the sampling error e_0 ≤ ϑ_emp.
+    The whole gain error is at most the sum of our bounds on the distances of the two gains from the reference gain."""
+    setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     run, bounds = setup.run, setup.accuracy
     K, sampling = gain(model, run.exact), gain(model, run.uncoupled(run.P_N)) - gain(model, run.reference)
     bound, size = bounds.localization_gain_error, bounds.reference.p * bounds.reference.k

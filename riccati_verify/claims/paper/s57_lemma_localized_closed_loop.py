@@ -5,11 +5,11 @@ from riccati_verify.claims.cases.ensembles import (
     SAMPLING_ALONE,
     SATURATED,
     CertifiedEnsemble,
-    Setting,
     certified_ensembles,
     chain_of,
     pinned_chain,
 )
+from riccati_verify.claims.cases.weak_coupling import Starts
 from riccati_verify.evidence import AtMost, claim
 from riccati_verify.theory.blocks import loc_norm
 from riccati_verify.theory.localized import BlockModel
@@ -24,10 +24,12 @@ from riccati_verify.theory.localized import BlockModel
     pinned=[SAMPLING_ALONE, pinned_chain(chain_of(2), 2, fraction=1, offset=0), SATURATED],
     stacked=True,
 )
-def closed_loop_products(model: BlockModel, t: int, setting: Setting) -> AtMost:
-    """Every product of n consecutive factors A (I - K^(N,loc)_s H) has loc norm at most u_n, a Gronwall bound that
-    decays geometrically and is the same for all J and N."""
-    setup = CertifiedEnsemble(model, t, *setting)
+def closed_loop_products(
+    model: BlockModel, t: int, starts: Starts, fraction: Scalar, offset: Scalar, tilt: Matrix, correlation: Matrix
+) -> AtMost:
+    """Products of consecutive factors A (I - K^(N,loc)_s H) decay geometrically in the loc norm, under a Gronwall bound
+    that is the same for all J and N."""
+    setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     A, bounds = setup.model.A, setup.accuracy
     factors = A @ (model.identity - setup.run.gains @ model.H)
 

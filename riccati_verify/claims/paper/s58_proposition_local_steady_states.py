@@ -28,8 +28,9 @@ from riccati_verify.theory.system import SplitSystem
     stacked=True,
 )
 def convergence(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: int) -> Iterator[AtMost]:
-    """In each block, |Φ^t(P) - P_∞| ≤ b_t |B_∞^t| |P - P_∞| for every P in C(p, p̄), with the b_t of Theorem 19.
-    That is at most C_fp ρ^(2t), where C_fp depends on the class alone."""
+    """In each block, the flow from every P in C(p, p̄) converges to the steady covariance: |Φ^t(P) - P_∞| ≤ C_fp
+    ρ^(2t), where C_fp depends on the block and the class alone. A sharper bound is |B_∞^t| |P - P_∞| times that of
+    Theorem 19 on t closed-loop factors."""
     bounds, limit = CovarianceClass.of(system, p, p_bar), steady_state(system)
     steady, P_t, start = bounds.steady, iterate(system, P, t), norm(P - limit)
     bound = bounds.sandwich.bound_between(bounds.clock.at(t)) * norm(closed_loop(system, limit) ** t) * start

@@ -22,7 +22,7 @@ Enveloped = Trajectory | CovarianceClass
 
 @dataclass(frozen=True)
 class Accuracy:
-    """For one model and one P0. All norms are in the coordinates of the system, adapted or not."""
+    """The constants of Theorems 3 and 6 for one model and one P0. All norms are in the coordinates of the system."""
 
     flow: Trajectory
 
@@ -39,7 +39,8 @@ class Accuracy:
 
     @cached_property
     def distortion(self) -> Scalar:
-        """What a bound on a propagator loses on its way back from adapted coordinates."""
+        """The condition number of the adapted basis, which a bound on a propagator loses on leaving those
+        coordinates."""
         return norm(self.flow.system.T) * norm(self.flow.system.T_inv)
 
     @cached_property

@@ -31,6 +31,8 @@ from riccati_verify.theory.system import SplitSystem
 
 @dataclass(frozen=True)
 class CovarianceClass:
+    """Bounds that hold along the flow from every member of C(p, p̄)."""
+
     steady: SteadyFilter
     p: Scalar
     p_bar: Scalar
@@ -111,12 +113,12 @@ class CovarianceClass:
 
     @cached_property
     def c_Q(self) -> Scalar:
-        """Of (127). Every number below λ_min(W) works from some time on, and none above it."""
+        """c_Q of (127). Every number below λ_min(W) works from some time on, and none above it."""
         return smallest_eigenvalue(self.steady.W) / 2
 
     @cached_property
     def t_0(self) -> int:
-        """Of (127): one more than the last time with q_t < c_Q."""
+        """t_0 of (127): one more than the last time with q_t < c_Q."""
 
         def early(c: CovarianceClass, span: Span) -> Scalar:
             return (span.t + 1) * (c.least_information(span) < c.c_Q)
@@ -142,6 +144,8 @@ class CovarianceClass:
 
     @cached_property
     def p_star(self) -> Scalar:
+        """The lower end p_* of the invariant class (77)."""
+
         def tail(c: CovarianceClass, end: Span) -> Scalar:
             tau = c.steady.remainder(end)
             return tau**2 / c.p + (sqrt(norm(c.steady.W)) + c.tilt * tau * sqrt(c.steady.w)) ** 2
@@ -155,7 +159,7 @@ class CovarianceClass:
 
     @cached_property
     def top(self) -> Trajectory:
-        """From p̄ I, the largest member; Φ is monotone."""
+        """The flow from p̄ I. It lies above that of every member, since Φ is monotone."""
         return Trajectory(self.steady, self.p_bar * self.system.identity)
 
     @cached_property
@@ -194,7 +198,7 @@ class CovarianceClass:
         return Envelope(*map(self.sandwich.bound_between, (span, span.then(self.clock.observation))))
 
     def later_envelope(self, end: Span) -> Envelope:
-        """Holds for every member at every time from `end` on."""
+        """Bounds on every member's propagators at all times from `end` on."""
         return later_envelope(self.steady, self.sandwich.bound_between(end), self.sandwich.tail_between(end))
 
     @cached_property

@@ -1,7 +1,7 @@
 """Explicit constants for the localized ensemble: Theorems 11, 14 and 51, and Proposition 56.
 
 All of them come from the majorants of the ensemble and of the exact filter, and so from the uncoupled
-blocks alone. docs/constants.md derives them.
+blocks alone. docs/constants/ensemble.md derives them.
 """
 
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ def local_size_threshold(starts: Sequence[Matrix], delta: Scalar, theta: Scalar)
 
 
 class ProofConstants(NamedTuple):
-    """Those of the proof of Theorem 51, for scalar blocks that start at their steady variances p_j."""
+    """The constants in the proof of Theorem 51, for scalar blocks that start at their steady variances p_j."""
 
     C: Scalar  # C_(Φ,0)
     rate: Scalar  # λ
@@ -79,11 +79,11 @@ class LocalAccuracy:
 
     @cached_property
     def exact(self) -> Majorant:
-        """Its forcing is no larger than the ensemble's, so it needs no smallness condition of its own."""
+        """The majorant of the Kalman filter. Its forcing is no larger than the ensemble's, so it is admissible too."""
         return Majorant.exact_filter(self.reference, self.loc, self.epsilon, self.d0)
 
     def distances(self, t: int | None = None) -> tuple[Array, Array]:
-        """Of the two filters from the reference: at the times 0, ..., t or, with no t, at all times."""
+        """Bounds the distances of the two filters from the reference: at the times 0, ..., t or, with no t, always."""
         if t is None:
             return self.ensemble.level, self.exact.level
         return self.ensemble.sequence(t), self.exact.sequence(t)
@@ -156,19 +156,24 @@ class Forgetting:
 
 @dataclass(frozen=True)
 class Thresholds:
-    """ϑ_emp and ε_0, below which the closed loop of Lemma 57 has a gain of at most 1/2, and the constants there."""
+    """The largest initial error ϑ_emp and coupling ε_0 that we certify, and the constants of (61) and (62).
+
+    Below both, the closed loop of Lemma 57 has a loop gain of at most 1/2.
+    """
 
     reference: Reference
     loc: BlockNorm
 
     @cached_property
     def theta(self) -> Scalar:
-        """Leaves half of that gain to the coupling."""
+        """ϑ_emp. Without coupling it gives a loop gain of at most 1/4, which leaves as much to the coupling."""
         r = self.reference
         return minimum([largest_start(r) / 2, 1 / (2 * r.peak**2 * r.w * (1 + 4 * r.b * r.beta_sum))])
 
     @cached_property
     def epsilon(self) -> Scalar:
+        """ε_0, the largest coupling with a loop gain of at most 1/2."""
+
         def small(epsilon: Scalar) -> Scalar:
             majorant = Majorant.ensemble(self.reference, self.loc, epsilon, self.theta)
             return majorant.stable & (2 * majorant.loop_gain <= 1)
@@ -177,10 +182,14 @@ class Thresholds:
 
     @cached_property
     def corner(self) -> LocalAccuracy:
+        """The bounds at the corner (ϑ_emp, ε_0) of the certified range."""
         return LocalAccuracy(self.reference, self.loc, self.epsilon, self.theta)
 
     def share(self, z0: Scalar, epsilon: Scalar) -> Scalar:
-        """Each bound is convex and zero at the origin, so it is at most this share of its value at the corner."""
+        """z0 / ϑ_emp + ε / ε_0: each bound is at most this share of its value at the corner.
+
+        That is because it is a power series in z0 and ε with nonnegative coefficients and no constant term.
+        """
         return z0 / self.theta + epsilon / self.epsilon
 
     def covariance_bound(self, z0: Scalar, epsilon: Scalar) -> Scalar:

@@ -44,7 +44,11 @@ class BlockNorm:
 
 @dataclass(frozen=True)
 class Majorant:
-    """For |Z_0| ≤ z0 and a forcing of norm at most g0 + g1 n(|Z|); e bounds |E|, and c is the norm's constant."""
+    """A scalar sequence y_t that bounds the distance |Z_t| of a perturbed flow from the reference flow.
+
+    The flow starts within z0, and each step adds a forcing of norm at most g0 + g1 n(|Z|). The coupling has norm at
+    most e, and c is the constant of the norm for products.
+    """
 
     reference: Reference
     z0: Scalar
@@ -80,6 +84,7 @@ class Majorant:
         return z / (1 - self.cw * z)
 
     def forcing(self, z: Scalar) -> Scalar:
+        """Bounds the forcing of one step while |Z| ≤ z."""
         return self.g0 + self.g1 * self.n(z)
 
     def sequence(self, t: int, forcings: Sequence[Scalar] = ()) -> Array:
@@ -100,7 +105,8 @@ class Majorant:
 
     @property
     def admissible(self) -> Scalar:
-        """The smallness condition: there are two roots below 1 / (c w)."""
+        """Whether start and forcing are small enough for y_t to stay bounded: the quadratic has two roots below 1 / (c
+        w)."""
         q, m, u = self._quadratic
         return (self.cw * u < 1) & (m > 0) & (m * m > 4 * q * u)
 
@@ -164,7 +170,7 @@ class Majorant:
 
     @property
     def stable(self) -> Scalar:
-        """The stronger smallness condition of Corollary 49 and Lemma 57."""
+        """Whether the closed-loop products decay too, as Corollary 49 and Lemma 57 need."""
         return np.any(self.admissible) and self.admissible & (self.loop_gain < 1)
 
 

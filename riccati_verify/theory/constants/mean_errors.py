@@ -73,7 +73,7 @@ class InnovationBounds(NamedTuple):
         return self.mean_term(beta) + sqrt(2 * self.M * log(1 / delta) / (1 - beta**2))
 
     def C_beta(self, beta: Scalar) -> Scalar:
-        """Of (82)."""
+        """C_β of (82)."""
         return np.maximum(self.mean_term(beta), sqrt(2 * self.M / (1 - beta**2)))
 
 

@@ -28,7 +28,8 @@ SETTLED, _CONTRACTED = 0.03, 0.2
 
 
 class Centre(NamedTuple):
-    """What the filter makes of a covariance P, and what the expansion about P is written in."""
+    """A forecast covariance P, with the matrices that one analysis derives from it. Nearby flows are expanded in
+    these."""
 
     P: Matrix
     S: Matrix  # H P H' + R
@@ -48,7 +49,8 @@ class Centre(NamedTuple):
 
 @dataclass(frozen=True)
 class Reference:
-    """Upper bounds that hold for every block at every time. None involves J or the coupling."""
+    """Bounds on the reference flow at every time: each is the largest among the model's blocks, whatever the
+    coupling."""
 
     starts: tuple[Matrix, ...]
     a: Scalar  # |A_j|

@@ -35,7 +35,7 @@ def spectral_radius(M: Matrix) -> Scalar:
 
 
 class Tail(NamedTuple):
-    """What holds from the time T on, if Φ^T(P) is within `distance` of P∞."""
+    """Bounds for all times from T on, given the distance of Φ^T(P) from P∞."""
 
     excess: Scalar  # |B_k(Φ^T(P))| ≤ excess |B∞^k|
     growth: Scalar  # |B_k(Φ^T(P))| ≤ growth
@@ -52,7 +52,8 @@ class Tail(NamedTuple):
 
 @dataclass(frozen=True)
 class SteadyFilter:
-    """Everything that depends on A, H and R alone. P, B and N are in the coordinates of `system`."""
+    """The steady state of the filter and its rates, which depend on A, H and R alone. P, B and N are in the coordinates
+    of `system`."""
 
     system: SplitSystem
 

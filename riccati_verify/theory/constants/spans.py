@@ -44,7 +44,8 @@ class Unsettled(ArithmeticError):
 
 
 class Span(NamedTuple):
-    """t steps; or, where t is an array, one span for each time on the first axis."""
+    """The powers of A and the Gramian for t steps, scaled so as to stay bounded. Where t is an array, one for each
+    time."""
 
     t: Any
     Sigma: Matrix
@@ -52,7 +53,7 @@ class Span(NamedTuple):
     O: Matrix  # Σ' O_t Σ
 
     def then(self, later: "Span") -> "Span":
-        """From O_(t+k) = O_t + A^t' O_k A^t."""
+        """These steps followed by the later ones, from O_(t+k) = O_t + A^t' O_k A^t."""
         O = later.Sigma.T @ self.O @ later.Sigma + self.Lambda.T @ later.O @ self.Lambda
         return Span(self.t + later.t, self.Sigma @ later.Sigma, self.Lambda @ later.Lambda, O)
 
@@ -65,7 +66,7 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Clock:
-    """The spans of one system."""
+    """Makes the spans of one system: for one time, for the times up to t, or for all times in blocks."""
 
     system: SplitSystem
 

@@ -109,7 +109,7 @@ class Trajectory:
         return Envelope(norm(self.at(span).B), norm(self.analysed(span).B))
 
     def later_envelope(self, end: Span) -> Envelope:
-        """Holds at every time from `end` on."""
+        """Bounds on the propagators at all times from `end` on."""
         state = self.at(end)
         return state.later_envelope(norm(state.B))
 

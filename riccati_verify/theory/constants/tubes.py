@@ -10,7 +10,7 @@ from riccati_verify.theory.constants.reference import Reference
 
 @dataclass(frozen=True)
 class Tube:
-    """The covariances within `radius` of the reference flow. There each factor I - N G costs at most 2."""
+    """The covariances within `radius` of the reference flow, where |(I + Z G)^-1| ≤ 2, and the constants there."""
 
     reference: Reference
     norm: BlockNorm
@@ -26,22 +26,22 @@ class Tube:
 
     @property
     def L_K(self) -> Scalar:
-        """(204)."""
+        """The Lipschitz constant of K, (204)."""
         return 4 * self.reference.f * self.reference.k
 
     @property
     def L_B(self) -> Scalar:
-        """(205)."""
+        """The Lipschitz constant of B_D, (205)."""
         return 4 * self.reference.b * self.reference.w
 
     @property
     def L_0(self) -> Scalar:
-        """(207)."""
+        """The bound on the derivative of Φ_D, (207)."""
         return 4 * self.reference.b**2
 
     @property
     def L_1(self) -> Scalar:
-        """(208)."""
+        """The Lipschitz constant of that derivative, (208)."""
         return 4 * self.norm.c * self.reference.b * self.L_B
 
     def c_E(self, largest_epsilon: Scalar) -> Scalar:

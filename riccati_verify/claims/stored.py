@@ -1,0 +1,39 @@
+"""Opening what earlier releases stored about our claims: ids that are gone, and inputs that have been renamed."""
+
+from msgspec.structs import replace
+
+from riccati_verify.evidence.records import CaseFile, Saved, SavedSequence
+
+# These compared one of our formulas with a second writing of it, and are now unit tests.
+RETIRED = frozenset(
+    {"prop33.budget", "lem36.budget", "lem54.budget", "ref.tail"}
+    | {"thm45.level", "thm51.thresholds", "thm51.proof_constants"}
+)
+
+# Release 0.2.0 packed these inputs into one tuple: its name, the names of its items, and the claims that took it.
+_PACKED = [
+    (
+        "setting",
+        ("starts", "fraction", "offset", "tilt", "correlation"),
+        {"thm11.bound", "thm11.sampled", "rem12.correlated", "thm14.bound", "lem55.moment", "lem57.stability"}
+        | {"thm51.invariance", "thm51.error", "thm51.geometric", "thm51.proof", "thm51.gain_analysis"}
+        | {"prop56.sampling", "prop56.localization"},
+    ),
+    ("block", ("a", "h", "R"), {"thm14.sharp", "thm45.sharp", "lem46.sharp", "thm51.sharp"}),
+]
+# These called the name of their norm `sharp`.
+_SHARP = {"thm9.unique", "thm9.convergence", "thm45.gain_analysis", "cor49.stability", "lem46.bounds"} | {
+    *("lem46.consistency", "lem47.contraction", "lem47.consistency", "lem47.tube")
+}
+
+
+def migrated(saved: CaseFile) -> CaseFile:
+    """The same case with the inputs that its claim takes today. Any other case comes back unchanged."""
+    values: dict[str, Saved] = dict(saved.values)
+    for packed, names, ids in _PACKED:
+        if saved.claim in ids and isinstance(old := values.get(packed), SavedSequence) and len(old.items) == len(names):
+            del values[packed]
+            values |= zip(names, old.items, strict=True)
+    if saved.claim in _SHARP and "sharp" in values:
+        values["norm_name"] = values.pop("sharp")
+    return replace(saved, values=values)
