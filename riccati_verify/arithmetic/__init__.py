@@ -1,27 +1,23 @@
 """One small matrix interface over float64, mpmath, rationals and integers modulo a prime."""
 
+from riccati_verify.arithmetic.comparisons import Array, Scalar, Verdict
+from riccati_verify.arithmetic.context import current, using
 from riccati_verify.arithmetic.exact import Modular, Rational
-from riccati_verify.arithmetic.interface import (
-    Arithmetic,
-    ArithmeticName,
-    Array,
-    Irrational,
-    Matrix,
-    OutOfDomain,
-    Scalar,
-    current,
-    using,
-)
+from riccati_verify.arithmetic.float64 import Float64
+from riccati_verify.arithmetic.interface import Arithmetic, Irrational, Matrix, OutOfDomain
 from riccati_verify.arithmetic.linalg import (
+    because,
     block,
     block_diagonal,
     characteristic_polynomial,
     diagonal,
     entry,
     eye,
+    fold,
     inv,
     inverse_square_root,
     largest_eigenvalue,
+    lemma,
     matrix,
     norm,
     ones,
@@ -33,12 +29,14 @@ from riccati_verify.arithmetic.linalg import (
     spectral_function,
     square_root,
     stack,
+    stein,
+    sum_over,
     to_float64,
     total,
     trace,
     zeros,
 )
-from riccati_verify.arithmetic.rounded import Float64, Mpmath
+from riccati_verify.arithmetic.multiprecision import Mpmath
 from riccati_verify.arithmetic.scalars import (
     chi_square_distribution,
     chi_square_tail,
@@ -49,6 +47,7 @@ from riccati_verify.arithmetic.scalars import (
     minimum,
     number,
     positive_part,
+    power,
     special,
     sqrt,
     where,
@@ -57,7 +56,6 @@ from riccati_verify.arithmetic.scalars import (
 
 __all__ = [
     "Arithmetic",
-    "ArithmeticName",
     "Array",
     "Float64",
     "Irrational",
@@ -67,6 +65,8 @@ __all__ = [
     "OutOfDomain",
     "Rational",
     "Scalar",
+    "Verdict",
+    "because",
     "block",
     "block_diagonal",
     "characteristic_polynomial",
@@ -78,9 +78,11 @@ __all__ = [
     "entry",
     "exp",
     "eye",
+    "fold",
     "inv",
     "inverse_square_root",
     "largest_eigenvalue",
+    "lemma",
     "log",
     "matrix",
     "maximum",
@@ -90,6 +92,7 @@ __all__ = [
     "ones",
     "ordered_product",
     "positive_part",
+    "power",
     "rank",
     "reflection",
     "smallest_eigenvalue",
@@ -99,6 +102,8 @@ __all__ = [
     "sqrt",
     "square_root",
     "stack",
+    "stein",
+    "sum_over",
     "to_float64",
     "total",
     "trace",

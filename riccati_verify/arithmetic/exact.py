@@ -1,5 +1,6 @@
 """Rationals, and integers modulo a prime, on python-flint."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
@@ -8,11 +9,23 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpz, nmod, nmod_mat
 from numpy.typing import ArrayLike
 
-from riccati_verify.arithmetic.interface import Arithmetic, Array, Matrix, Scalar, as_scalar, current
+from riccati_verify.arithmetic.comparisons import NO_RATIO, Array, Marks, Read, Scalar, Sides, Verdict
+from riccati_verify.arithmetic.context import current
+from riccati_verify.arithmetic.interface import Arithmetic, Irrational, Matrix, as_scalar
+
+_ZERO = np.zeros(1, object)
+_NO_ORDER = "there is no order modulo a prime: declare arithmetics=RATIONAL"
 
 
 class ExactMatrix(Matrix):
-    __slots__ = ()
+    __slots__ = ("data",)
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        return current()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -27,13 +40,13 @@ class ExactMatrix(Matrix):
         return type(self)(self.data.transpose())
 
     def __matmul__(self, other: Matrix) -> Self:
-        return type(self)(self.data * self._operand(other))
+        return type(self)(self.data * self._operand(other).data)
 
     def __add__(self, other: Matrix) -> Self:
-        return type(self)(self.data + self._operand(other))
+        return type(self)(self.data + self._operand(other).data)
 
     def __sub__(self, other: Matrix) -> Self:
-        return type(self)(self.data - self._operand(other))
+        return type(self)(self.data - self._operand(other).data)
 
     def __mul__(self, scalar: Scalar) -> Self:
         return type(self)(self.data * current().number(as_scalar(scalar)))
@@ -42,7 +55,7 @@ class ExactMatrix(Matrix):
         return self.__mul__(1 / current().number(as_scalar(scalar)))
 
     def solve(self, right: Matrix) -> Self:
-        return type(self)(self.data.solve(self._operand(right)))
+        return type(self)(self.data.solve(self._operand(right).data))
 
     def rank(self) -> int:
         return int(self.data.rank())
@@ -50,9 +63,27 @@ class ExactMatrix(Matrix):
     def symmetrized(self) -> Self:
         return self
 
+    def characteristic_polynomial(self) -> list[Scalar]:
+        return list(self.data.charpoly().coeffs()[::-1])
+
 
 class Exact(Arithmetic):
+    """An arithmetic with no rounding, and so with no tolerance."""
+
     exact = True
+
+    def numbers(self, values: Any) -> Array:
+        return np.asarray(np.frompyfunc(self.number, 1, 1)(np.asarray(values, object)), object)
+
+    def power(self, base: Scalar, exponent: Scalar) -> Scalar:
+        if exponent != int(exponent):
+            raise Irrational
+        return self.number(base) ** int(exponent)
+
+    def equality(self, label: str, left: Any, right: Any, terms: Scalar) -> Sides:
+        if left.data == right.data:
+            return Sides(label, "=", _ZERO, _ZERO)
+        return super().equality(label, left, right, terms)
 
     def matrix(self, values: ArrayLike) -> Matrix:
         array = np.asarray(values)
@@ -75,12 +106,15 @@ def _identity(arithmetic: Exact, size: int) -> Matrix:
 def _ratio(value: Any) -> tuple[int, int]:
     if isinstance(value, fmpq):
         return int(value.p), int(value.q)
-    return (int(value), 1) if isinstance(value, np.integer) else value.as_integer_ratio()
+    return (int(value), 1) if isinstance(value, np.integer | np.bool_) else value.as_integer_ratio()
 
 
 @dataclass(frozen=True)
 class Rational(Exact):
+    """Fractions of any length. Every verdict is final."""
+
     name = "rational"
+    description = "exact rationals"
 
     def number(self, value: Any) -> Scalar:
         return value if isinstance(value, fmpq) else fmpq(*_ratio(value))
@@ -89,6 +123,16 @@ class Rational(Exact):
         rows, columns = entries.shape
         return ExactMatrix(fmpq_mat(rows, columns, entries.ravel().tolist()))
 
+    def order(self, label: str, lower: Matrix, upper: Matrix, terms: Scalar) -> Iterator[Sides]:
+        # Real eigenvalues are all nonnegative exactly when these coefficients are.
+        minors = np.array((lower - upper).characteristic_polynomial()[1:], object)
+        yield Sides(f"{label} (sums of principal minors)", "≤", _ZERO, minors, matrices=(lower, upper))
+
+    def judge(self, read: Callable[[Arithmetic], Read]) -> Marks[Read]:
+        points = read(self)
+        violated = (points.left > points.right) | (points.equality & (points.left != points.right))
+        return Marks(points, np.where(violated, Verdict.VIOLATED, Verdict.HOLDS), points.ratios())
+
 
 @dataclass(frozen=True)
 class Modular(Exact):
@@ -96,6 +140,13 @@ class Modular(Exact):
 
     prime: int = 2**61 - 1
     name = "modular"
+    description = "integers modulo a prime"
+
+    @classmethod
+    def at_random(cls, rng: np.random.Generator) -> Self:
+        """With a fresh prime, so that no error can be a multiple of it by design."""
+        candidates = iter(lambda: int(rng.integers(2**61, 2**62)) | 1, None)
+        return cls(next(n for n in candidates if fmpz(n).is_prime()))
 
     def __post_init__(self) -> None:
         # FLINT aborts the interpreter when it meets a zero divisor.
@@ -111,3 +162,19 @@ class Modular(Exact):
     def assemble(self, entries: Array) -> Matrix:
         rows, columns = entries.shape
         return ExactMatrix(nmod_mat(rows, columns, entries.ravel().tolist(), self.prime))
+
+    def order(self, label: str, lower: Matrix, upper: Matrix, terms: Scalar) -> Iterator[Sides]:
+        raise TypeError(_NO_ORDER)
+
+    def judge(self, read: Callable[[Arithmetic], Read]) -> Marks[Read]:
+        """A mismatch is only a suspect: the prime may divide a denominator."""
+        points = read(self)
+        if not points.equality.all():
+            raise TypeError(_NO_ORDER)
+        verdicts = np.where(points.left != points.right, Verdict.SUSPECT, Verdict.HOLDS)
+        return Marks(points, verdicts, np.full(verdicts.shape, NO_RATIO))
+
+    def on_failure(self, error: Exception) -> tuple[Verdict, str]:
+        if isinstance(error, ArithmeticError):
+            return Verdict.SKIPPED, "zero pivot modulo the prime"
+        raise error

@@ -1,14 +1,16 @@
 """Functions of scalars, or of arrays of them, in the current arithmetic."""
 
 from collections.abc import Callable, Iterable
-from functools import reduce
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 from mpmath import mp
 
-from riccati_verify.arithmetic.interface import Irrational, Scalar, current
+from riccati_verify.arithmetic.comparisons import Scalar
+from riccati_verify.arithmetic.context import current
+from riccati_verify.arithmetic.interface import Elementary
+from riccati_verify.arithmetic.rounded import SQRT
 
 
 def number(value: Any) -> Scalar:
@@ -18,7 +20,7 @@ def number(value: Any) -> Scalar:
 
 def maximum(values: Iterable[Scalar]) -> Scalar:
     """Case by case on a stack. Unlike the built-in, it keeps a NaN."""
-    return reduce(lambda a, b: where((a < b) | (b != b), b, a), values)
+    return current().maximum(values)
 
 
 def minimum(values: Iterable[Scalar]) -> Scalar:
@@ -26,23 +28,18 @@ def minimum(values: Iterable[Scalar]) -> Scalar:
 
 
 def where(condition: Any, if_true: Scalar, if_false: Scalar) -> Scalar:
-    if isinstance(condition, np.ndarray):
-        return np.where(condition, if_true, if_false)
-    return if_true if condition else if_false
+    return current().where(condition, if_true, if_false)
 
 
-def elementwise(in_float64: Callable[..., Any], in_mpmath: Callable[..., Any]) -> Callable[..., Scalar]:
-    """One irrational function, from its two implementations."""
+def power(base: Scalar, exponent: Scalar) -> Scalar:
+    """base^exponent. Exact arithmetic needs a whole exponent."""
+    return current().power(base, exponent)
 
-    def function(*arguments: Scalar) -> Scalar:
-        arithmetic = current()
-        if arithmetic.exact:
-            raise Irrational
-        if arithmetic.name == "float64":
-            return in_float64(*arguments)
-        return np.frompyfunc(in_mpmath, len(arguments), 1)(*map(arithmetic.number, arguments))
 
-    return function
+def elementwise(in_float64: Callable[..., Any], in_mpmath: Callable[..., Any], name: str = "") -> Callable[..., Scalar]:
+    """One irrational function of the current arithmetic, from its two implementations."""
+    function = Elementary(name, in_float64, in_mpmath)
+    return lambda *arguments: current().apply(function, *arguments)
 
 
 def special(name: str) -> Callable[..., Any]:
@@ -50,11 +47,10 @@ def special(name: str) -> Callable[..., Any]:
     return lambda *arguments: getattr(import_module("scipy.special"), name)(*arguments)
 
 
-# mpmath's own root and logarithm of a negative number are silently complex.
-sqrt = elementwise(np.sqrt, lambda x: mp.sqrt(x) if x >= 0 else mp.nan)
-log = elementwise(np.log, lambda x: mp.log(x) if x >= 0 else mp.nan)
-exp = elementwise(np.exp, mp.exp)
-zeta = elementwise(special("zeta"), mp.zeta)
+sqrt = elementwise(SQRT.in_float64, SQRT.in_mpmath, SQRT.name)
+log = elementwise(np.log, lambda x: mp.log(x) if x >= 0 else mp.nan, "log")  # mpmath's would be complex
+exp = elementwise(np.exp, mp.exp, "exp")
+zeta = elementwise(special("zeta"), mp.zeta, "zeta")
 chi_square_tail = elementwise(
     special("chdtrc"), lambda degrees, x: mp.gammainc(degrees / 2, x / 2, mp.inf, regularized=True)
 )
@@ -64,4 +60,4 @@ chi_square_distribution = elementwise(
 
 
 def positive_part(x: Scalar) -> Scalar:
-    return where(x < 0, 0 * x, x)
+    return maximum([x, 0 * x])

@@ -1,89 +1,42 @@
 """Finding claims: the paper's, those in a user's file, and those that a pattern names."""
 
-import dis
 import pkgutil
-import runpy
-import sys
-import traceback
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from types import CodeType
 
 from riccati_verify import claims
+from riccati_verify.audit.loader import by_id, load_claims
 from riccati_verify.claims.contents import place
 from riccati_verify.errors import InputError
-from riccati_verify.evidence import Claim, Declaration, Restatement
-from riccati_verify.evidence.declaration import Heading, outer_variables
+from riccati_verify.evidence import Claim, Declaration
+from riccati_verify.evidence.registry import BUILT_IN
 
 
 @cache
 def paper_claims() -> dict[str, Declaration]:
-    """By id, in the paper's order."""
-    modules = (import_module(found.name) for found in pkgutil.walk_packages(claims.__path__, f"{claims.__name__}."))
-    declared = _by_id(value for module in modules for value in vars(module).values())
-    return dict(sorted(declared.items(), key=lambda item: place(item[0])[0]))
+    """The claims that we ship, by id, in the paper's order."""
+    for found in pkgutil.walk_packages(claims.__path__, f"{claims.__name__}."):
+        import_module(found.name)
+    shipped = [declared for declared in BUILT_IN.declared if declared.place.role != "user"]
+    return by_id(sorted(shipped, key=lambda d: (place(d.id)[0], d.place.role == "ours", d.place)))
 
 
-def user_claims(path: Path) -> dict[str, Declaration]:
-    """Run the file as a script would be run, and take every claim that it declares."""
-    if not path.is_file():
-        raise InputError(f"there is no claims file {path}")
-    sys.path.append(str(path.resolve().parent))
-    try:
-        namespace = runpy.run_path(str(path))
-    except (Exception, SystemExit) as error:
-        lines = [f", line {f.lineno}" for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-        raise InputError(f"{path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error
-    declared = _by_id(namespace.values())
-    if not declared:
-        raise InputError(f"{path} declares no claim: decorate a function with @riccati_verify.claim(...)")
-    if taken := [id for id in declared if id in paper_claims()]:
-        raise InputError(f"{path}: the id {taken[0]} belongs to a claim of the paper")
-    for claim in declared.values():
-        if isinstance(claim, Claim):
-            _refuse_late_binding(claim)
-    return declared
-
-
-def _by_id(values: Iterable[object]) -> dict[str, Declaration]:
-    declared: dict[str, Declaration] = {}
-    headings = []
-    for value in values:
-        if isinstance(value, Heading):
-            headings.append(value.id)
-        elif isinstance(value, Claim | Restatement) and declared.setdefault(value.id, value) is not value:
-            raise InputError(f"two claims have the id {value.id}")
-    if idle := [id for id in headings if id not in declared]:
-        raise InputError(f"claim({idle[0]!r}, ...) is applied to no function: write @ before it")
-    return {id: declared[id] for id in [*headings, *declared]}
-
-
-def _refuse_late_binding(claim: Claim) -> None:
-    """A function reads its outer variables when it runs, so every claim of a loop would check the last value."""
-    now = outer_variables(claim.check)
-    for name in _outer_names(getattr(claim.check, "__code__", None)):
-        if name in claim.scope and now.get(name) is not claim.scope[name]:
-            raise InputError(
-                f"{claim.id} reads {name}, which changes later in the file: add the parameter {name}={name}"
-            )
-
-
-def _outer_names(code: object, *, nested: bool = False) -> Iterator[str]:
-    if isinstance(code, CodeType):
-        yield from () if nested else code.co_freevars
-        yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
-        for inner in code.co_consts:
-            yield from _outer_names(inner, nested=True)
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "-")
 
 
 class Catalogue:
     def __init__(self, claims_file: Path | None = None) -> None:
-        self.users = user_claims(claims_file) if claims_file else {}
-        self.all = paper_claims() | self.users
+        shipped = paper_claims()
+        self.users = load_claims(claims_file) if claims_file else {}
+        if taken := [id for id in self.users if id in shipped]:
+            raise InputError(f"{claims_file}: the id {taken[0]} belongs to a claim of the paper")
+        self.all = shipped | self.users
         for declared in self.users.values():
             self.sources(declared)  # refuses a restatement of nothing before any work is done
 
@@ -95,12 +48,22 @@ class Catalogue:
         return [declared for id, declared in self.all.items() if id in chosen]
 
     def _match(self, pattern: str) -> list[str]:
-        """An id, a glob or a prefix. A prefix does not split a number: `lem3` is not `lem37`."""
+        """An id, a glob, a prefix, a name such as "Theorem 11", or an equation such as "(72)".
+
+        A prefix does not split a number: `lem3` is not `lem37`.
+        """
         if pattern in self.all:
             return [pattern]
+        name = " ".join(pattern.lower().split())
+        if equation := re.fullmatch(r"(?:eq(?:uation|\.)? ?)?\((\d+)\)|(?:equation ?|eq\.? |eq\.)(\d+)", name):
+            number = int(equation[1] or equation[2])
+            if ids := [id for id, declared in self.all.items() if number in declared.equations]:
+                return ids
+            raise InputError(f"no claim cites equation ({number})")
         whole_number = "[!0-9]" if pattern[-1:].isdigit() else ""
-        globs = (pattern.lower(), f"{pattern.lower()}{whole_number}*")
-        if ids := [id for id in self.all if any(fnmatchcase(id.lower(), glob) for glob in globs)]:
+        globs = (_plain(pattern), f"{_plain(pattern)}{whole_number}*")
+        named = [id for id in self.all if name and self.part_of_paper(id).lower() == name]
+        if ids := named or [id for id in self.all if any(fnmatchcase(_plain(id), glob) for glob in globs)]:
             return ids
         nearest = get_close_matches(pattern.lower(), self.all, n=1, cutoff=0)[0]
         raise InputError(f"no claim matches {pattern!r}. Did you mean {nearest}?")

@@ -1,16 +1,7 @@
 """Declaring claims, the evidence that they return, its judge, and the records of a run."""
 
-from riccati_verify.evidence.declaration import (
-    EXACT,
-    HIGH_PRECISION,
-    RATIONAL,
-    ROUNDED,
-    Claim,
-    Correction,
-    Declaration,
-    Restatement,
-    claim,
-)
+from riccati_verify.evidence.arithmetics import EXACT, HIGH_PRECISION, RATIONAL, ROUNDED
+from riccati_verify.evidence.declaration import Claim, Correction, Declaration, Restatement, claim
 from riccati_verify.evidence.relations import AtMost, Equal, Evidence, Loewner, Skipped, Unresolved, require
 from riccati_verify.evidence.statistics import Rarely, SampledSlope, Slope
 

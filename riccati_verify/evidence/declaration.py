@@ -2,40 +2,66 @@
 
 import inspect
 import re
-import traceback
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from types import CellType, FunctionType
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from riccati_strategies import Case, Family
-from riccati_verify.arithmetic import ArithmeticName
 from riccati_verify.errors import InputError
+from riccati_verify.evidence.arithmetics import EXACT, HIGH_PRECISION, RATIONAL, ROUNDED, Arithmetics
+from riccati_verify.evidence.gathering import gather
+from riccati_verify.evidence.late_binding import Variable, trapped
+from riccati_verify.evidence.records import Role, Weight
+from riccati_verify.evidence.registry import registry
 from riccati_verify.evidence.relations import Evidence
+from riccati_verify.signatures import parameters
 
 Kind: TypeAlias = Literal["identity", "bound", "probability", "rate", "necessity"]
 Check: TypeAlias = Callable[..., Evidence | Iterable[Evidence]]
-Arithmetics: TypeAlias = tuple[ArithmeticName, ...]
 Inputs: TypeAlias = Mapping[str, Any]
 
-# The first arithmetic of each is the one that the audit searches in.
-EXACT: Arithmetics = ("rational", "modular", "mpmath")  # field operations only
-RATIONAL: Arithmetics = ("rational", "mpmath")  # also order and rank
-HIGH_PRECISION: Arithmetics = ("mpmath", "float64")  # identities with roots or norms
-ROUNDED: Arithmetics = ("float64", "mpmath")  # bounds, probabilities and rates
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+class Place(NamedTuple):
+    """Where a claim is declared."""
+
+    file: Path
+    line: int
+
+    @classmethod
+    def of_caller(cls, depth: int) -> "Place":
+        frame = sys._getframe(depth + 1)
+        return cls(Path(frame.f_code.co_filename).resolve(), frame.f_lineno)
+
+    @property
+    def role(self) -> Role:
+        if not self.file.is_relative_to(_PACKAGE / "claims"):
+            return "user"
+        return "ours" if self.file.is_relative_to(_PACKAGE / "claims" / "ours") else "paper"
+
+    def __str__(self) -> str:
+        """Relative to the package, or to the folder of the user's claims."""
+        return f"{self.file.name if self.role == 'user' else self.file.relative_to(_PACKAGE).as_posix()}:{self.line}"
 
 
 @dataclass(frozen=True)
 class Correction:
     """The text fails as worded. The false variant `reading` is that wording, and fails on the case `on`.
 
-    `note` says which reading fails, what the repair is, and whether any theorem depends on it.
+    `note` says which reading fails, what the repair is, and whether any theorem depends on it. Corrections with
+    one `topic` are one item of the report. `figures` names the left and the right number of the counterexample.
     """
 
     reading: str
     on: Inputs
     note: str
+    weight: Weight = "finding"
+    topic: str = ""
+    figures: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +78,25 @@ class Claim:
     stacked: bool
     constant: Literal["paper", "ours"] | None
     correction: Correction | None
-    scope: Mapping[str, Any]  # the function's outer variables when it was declared
-
-    def __post_init__(self) -> None:
-        enrol(self)
+    gap: str | None
+    place: Place
+    outdated: list[Variable] = field(default_factory=list)  # variables that changed after its declaration
 
     @cached_property
     def parameters(self) -> Mapping[str, inspect.Parameter]:
-        return inspect.signature(self.check).parameters
+        return parameters(self.check)
+
+    @property
+    def named_cases(self) -> tuple[Inputs, ...]:
+        """The cases that run every time."""
+        return *self.pinned, *self.attained, *((self.correction.on,) if self.correction else ())
+
+    def evaluate(self, inputs: Inputs) -> list[Evidence]:
+        """Its evidence on inputs of the current arithmetic."""
+        if not self.outdated:
+            return gather(self.check, inputs)
+        with trapped(self.outdated):
+            return gather(self.check, inputs)
 
     def case(self, source: Case | Inputs) -> Case:
         """The part of a case that the check reads."""
@@ -78,33 +115,19 @@ class Restatement:
     statement: str
     of: tuple[str, ...]
     equations: tuple[int, ...] = ()
+    place: Place = field(init=False, default_factory=lambda: Place.of_caller(2))
 
     def __post_init__(self) -> None:
-        enrol(self)
+        _check_id(self.id)
+        registry().add(self)
 
 
 Declaration: TypeAlias = Claim | Restatement
 
 
-class Heading(NamedTuple):
-    """A call of `claim`, which has yet to be applied to a function."""
-
-    id: str
-
-
-def enrol(declared: Declaration | Heading) -> None:
-    """Give it a name of its own in the file that is being run, so that a reused name or a loop loses no claim."""
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        if frame.f_code.co_name == "<module>":
-            frame.f_globals[f"claim {id(declared)}"] = declared
-            return
-
-
-def outer_variables(check: Check) -> dict[str, Any]:
-    if not isinstance(check, FunctionType):
-        return {}
-    cells = zip(check.__code__.co_freevars, check.__closure__ or (), strict=True)
-    return check.__globals__ | {name: cell.cell_contents for name, cell in cells if cell != CellType()}
+def _check_id(id: object) -> None:
+    if not (isinstance(id, str) and re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", id, re.ASCII)):
+        raise InputError(f"a claim's id is up to 100 letters, digits, dots and dashes, not {id!r}")
 
 
 def claim(
@@ -119,15 +142,21 @@ def claim(
     stacked: bool = False,
     constant: Literal["paper", "ours"] | None = None,
     correction: Correction | None = None,
+    gap: str | None = None,
 ) -> Callable[[Check], Claim]:
     """Declare a claim. The function takes inputs by name, and returns or yields evidence.
 
     Its docstring is the statement. `pinned` cases run every time; on `attained` ones a bound must also
     be an equality. `arithmetics` defaults to EXACT for an identity, RATIONAL for a necessity and ROUNDED
-    otherwise. A `stacked` claim does not branch on its data, so it can run on many cases at once.
+    otherwise. A `stacked` claim does not branch on its data, so it can run on many cases at once. `gap` is a
+    note on a step that a published proof omits.
+
+        @claim("trace-bound", kind="bound", cases=trajectories())
+        def trace_bound(system, P):
+            "tr P ≤ d |P|."
+            return AtMost(trace(P), system.d * norm(P))
     """
-    if not (isinstance(id, str) and re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", id, re.ASCII)):
-        raise InputError(f"a claim's id is up to 100 letters, digits, dots and dashes, not {id!r}")
+    _check_id(id)
     if kind not in get_args(Kind):
         raise InputError(f"{id}: kind must be one of {', '.join(get_args(Kind))}, not {kind!r}")
     if not isinstance(cases, Family | None):
@@ -138,13 +167,14 @@ def claim(
     chosen = arithmetics or {"identity": EXACT, "necessity": RATIONAL}.get(kind, ROUNDED)
     if chosen not in (EXACT, RATIONAL, HIGH_PRECISION, ROUNDED) or (kind, chosen) == ("identity", ROUNDED):
         raise InputError(f"{id}: arithmetics must be EXACT, RATIONAL, HIGH_PRECISION or, for a bound, ROUNDED")
-    enrol(Heading(id))
+    place = Place.of_caller(1)
+    registry().announced.append(id)
 
     def declare(check: Check) -> Claim:
-        statement = " ".join((check.__doc__ or id).split())
-        numbers, scope = tuple(map(int, equations)), outer_variables(check)
-        return Claim(
-            id, statement, numbers, kind, check, cases, pinned, attained, chosen, stacked, constant, correction, scope
-        )
+        statement, numbers = " ".join((check.__doc__ or id).split()), tuple(map(int, equations))
+        options = pinned, attained, chosen, stacked, constant, correction, gap
+        declared = Claim(id, statement, numbers, kind, check, cases, *options, place)
+        registry().add(declared, check)
+        return declared
 
     return declare

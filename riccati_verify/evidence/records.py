@@ -4,9 +4,9 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-from riccati_verify.arithmetic import ArithmeticName
-
 Status: TypeAlias = Literal["holds", "corrected", "violated", "undecided", "error", "not-run"]
+Role: TypeAlias = Literal["paper", "ours", "user"]
+Weight: TypeAlias = Literal["finding", "remark", "wording"]
 ExactNumber: TypeAlias = Annotated[str, Meta(pattern=r"^-?[0-9]{1,400}(/[1-9][0-9]{0,399})?$")]
 Count: TypeAlias = Annotated[int, Meta(ge=0)]
 RATIO_BINS = 10
@@ -73,6 +73,7 @@ class Finding(Struct, kw_only=True):
     right: str
     ratio: float | None
     matrices: tuple[list[list[str]], list[list[str]]] | None = None
+    witness: list[str] | None = None  # for a Loewner order, a vector v with v' lower v = left and v' upper v = right
     confirmed_in: str
     curve: Curve | None = None
     case: CaseFile
@@ -90,31 +91,59 @@ class CrossCheck(Struct):
     ratio: float | None
 
 
+class Proof(Struct, kw_only=True):
+    """What the prover showed. `text` is the certificate on its way to the file `certificate`."""
+
+    status: Literal["proved", "bounded", "not-proved"]
+    hypotheses: list[str] = []
+    limits: list[str] = []
+    reason: str = ""
+    certificate: str | None = None
+    text: str = ""
+
+
+class Crash(Struct):
+    """The case on which a claim raised an error."""
+
+    case: CaseFile
+    file: str
+
+
 class ClaimRecord(Struct, kw_only=True):
     id: str
     source: str = ""
+    role: Role | None = None
+    defined_at: str = ""
     equations: list[int]
     statement: str
     kind: str
     constant: Literal["paper", "ours"] | None = None
     restates: list[str] = []
     correction: str | None = None
+    weight: Weight | None = None
+    topic: str = ""
+    figures: tuple[str, str] | None = None
+    gap: str | None = None
     status: Status = "not-run"
     reason: str = ""
     cases: int = 0
     skipped: dict[str, int] = {}
     unresolved: int = 0
     rounding_artefacts: int = 0
-    arithmetics: list[ArithmeticName] = []
+    arithmetics: list[str] = []
     regimes: dict[str, int] = {}
     worst_ratio: float | None = None
     worst_searched_ratio: float | None = None
+    ratios: dict[str, float] = {}  # the largest of each labelled bound
+    scope: dict[str, tuple[int | float, int | float]] = {}  # least and greatest over the decided cases
+    proof: Proof | None = None
     ratio_histogram: list[int] = []  # tenths from 0 to 1, then above 1
     tightest_points: list[tuple[float, float]] = []  # actual and bound, for some of the cases
     cross_check: CrossCheck | None = None
     false_variants: list[Variant] = []
     rate: Curve | None = None
     findings: list[Finding] = []
+    crash: Crash | None = None
     case_files: list[str] = []
     seconds: float = 0
 

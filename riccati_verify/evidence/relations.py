@@ -1,18 +1,23 @@
 """What a claim returns: the sides of a relation. Claims only measure; `judge` decides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from riccati_verify.arithmetic import Array, Matrix, Scalar, characteristic_polynomial, current, number
+from riccati_verify.arithmetic import Array, Matrix, Scalar, current
+from riccati_verify.arithmetic.comparisons import Sides
+
+__all__ = ["MADE", "AtMost", "Equal", "Evidence", "Loewner", "Sides", "Skipped", "Unresolved", "points", "require"]
 
 
 class Skipped(Exception):
     """The case is outside the hypotheses of the claim. It is counted, and decides nothing."""
+
+    evidence: Sequence["Evidence"] = ()  # what the claim had made by then, which must still hold
 
 
 class Unresolved(Exception):
@@ -20,22 +25,9 @@ class Unresolved(Exception):
 
 
 def require(hypothesis: Any, reason: str) -> None:
-    """Skip the case unless the hypothesis holds."""
-    if not np.all(hypothesis):
+    """Skip the rest of the claim unless the hypothesis holds: `require(rank(P) == d, "P is singular")`."""
+    if not current().meets(hypothesis):
         raise Skipped(reason)
-
-
-class Sides(NamedTuple):
-    """Numbers to compare, point by point. The arrays broadcast to (points..., stack of cases)."""
-
-    label: str
-    relation: Literal["=", "≤"]
-    left: Array
-    right: Array
-    terms: Scalar = 0  # the size of what was subtracted on the way
-    trivial: Any = False
-    ranked: bool = False  # whether left / right measures how tight a bound is
-    matrices: tuple[Matrix, Matrix] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +38,8 @@ class Evidence(ABC):
     unlike: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        _MADE.get([]).append(self)
+        object.__setattr__(self, "unlike", {str(name): other for name, other in self.unlike.items()})
+        MADE.get([]).append(self)
 
     def __bool__(self) -> bool:
         raise TypeError("evidence is neither true nor false: yield each piece, with no `and`, `or` or `assert`")
@@ -64,34 +57,12 @@ class Evidence(ABC):
         return other if isinstance(other, Evidence) else self.against(other)
 
 
-_MADE: ContextVar[list[Evidence]] = ContextVar("evidence")
-
-
-def gather(check: Callable[..., Any], inputs: Mapping[str, Any]) -> list[Evidence]:
-    """Run a claim's function. Evidence that it makes and then drops would pass unseen, so that is an error."""
-    token = _MADE.set(made := list[Evidence]())
-    try:
-        result = check(**inputs)
-        evidence = list(result) if isinstance(result, Iterator | list | tuple) else [result]
-    finally:
-        _MADE.reset(token)
-    if strays := [piece for piece in evidence if not isinstance(piece, Evidence)]:
-        raise TypeError(f"a claim returns or yields evidence, such as Equal or AtMost, not {strays[0]!r}")
-    variants = [other for piece in evidence for other in piece.unlike.values() if isinstance(other, Evidence)]
-    kept = set(map(_operands, evidence + variants))
-    if dropped := [piece for piece in made if _operands(piece) not in kept]:
-        raise TypeError(f"the claim makes {type(dropped[0]).__name__}(...) and drops it: yield every piece of evidence")
-    return evidence
-
-
-def _operands(piece: Evidence) -> tuple[object, ...]:
-    """The same for a copy with another label or other false variants."""
-    return type(piece), *(id(getattr(piece, part.name)) for part in fields(piece) if not part.kw_only)
+MADE: ContextVar[list[Evidence]] = ContextVar("evidence")  # all that the running claim has made
 
 
 @dataclass(frozen=True)
 class Equal(Evidence):
-    """Two matrices, two scalars, or two lists of them are equal."""
+    """Two matrices, two scalars, or two lists of them are equal: `Equal((A @ B).T, B.T @ A.T)`."""
 
     left: Any
     right: Any
@@ -116,27 +87,13 @@ def _equalities(label: str, left: Any, right: Any, terms: Any) -> Iterator[Sides
         yield Sides(label, "=", points(left), points(right), magnitude(terms))
     elif left.shape != right.shape:
         raise ValueError(f"cannot compare matrices of shapes {left.shape} and {right.shape}")
-    elif 0 in left.shape:
-        return
-    elif current().exact and left.data == right.data:
-        yield Sides(label, "=", _ZERO, _ZERO)
-    else:
-        size = magnitude((left, right, terms))
-        yield Sides(label, "=", *_entries_first(left, right), size, matrices=(left, right))
-
-
-_ZERO = np.zeros(1, object)
-
-
-def _entries_first(*matrices: Matrix) -> tuple[Array, Array]:
-    shape = np.broadcast_shapes((*current().batch, 1, 1), *(M.entries.shape for M in matrices))
-    left, right = (np.moveaxis(np.broadcast_to(M.entries, shape), (-2, -1), (0, 1)) for M in matrices)
-    return left, right
+    elif 0 not in left.shape:
+        yield current().equality(label, left, right, magnitude(terms))
 
 
 @dataclass(frozen=True)
 class AtMost(Evidence):
-    """actual ≤ bound, for scalars or for lists or arrays of them, such as one for each time.
+    """actual ≤ bound, for scalars or for lists of them, such as one for each time: `AtMost(norm(P), trace(P))`.
 
     `terms` are the matrices or scalars that were subtracted on the way to either side: they set the
     rounding level in float64. Where `trivial`, the sides agree by definition (t = 0, say); such points
@@ -161,7 +118,7 @@ class AtMost(Evidence):
 
 @dataclass(frozen=True)
 class Loewner(Evidence):
-    """lower ⪯ upper: the difference is symmetric and positive semidefinite. Exact over the rationals."""
+    """lower ⪯ upper: the difference is symmetric and positive semidefinite: `Loewner(analysis(system, P), P)`."""
 
     lower: Matrix
     upper: Matrix
@@ -179,14 +136,8 @@ class Loewner(Evidence):
             return
         for symmetry in _equalities(f"{self.label} (symmetry)", gap, gap.T, terms):
             yield symmetry._replace(trivial=True)
-        if current().exact:
-            # Real roots are all nonnegative exactly when these coefficients are.
-            minors = points(characteristic_polynomial(-gap)[1:])
-            yield Sides(f"{self.label} (sums of principal minors)", "≤", _ZERO, minors, 0, self.trivial)
-        else:
-            v = gap.symmetrized().eigh()[1][:, :1]
-            lower, upper = ((v.T @ M @ v).entries[..., 0, 0] for M in (self.lower, self.upper))
-            yield Sides(self.label, "≤", lower, upper, magnitude(terms), self.trivial, ranked=True)
+        for sides in current().order(self.label, self.lower, self.upper, magnitude(terms)):
+            yield sides._replace(trivial=self.trivial)
 
 
 def points(values: Any) -> Array:
@@ -197,21 +148,11 @@ def points(values: Any) -> Array:
         arrays = [points(value) for value in values]
         shape = np.broadcast_shapes(current().batch, *{array.shape for array in arrays})
         return np.stack([np.broadcast_to(array, shape) for array in arrays]) if arrays else np.empty(0)
-    if current().exact:
-        return np.asarray(np.frompyfunc(_exact, 1, 1)(np.asarray(values, object)), object)
-    return np.asarray(number(values))
-
-
-def _exact(value: Any) -> Scalar:
-    return number(bool(value) if isinstance(value, np.bool_) else value)
+    return current().numbers(values)
 
 
 def magnitude(terms: Any) -> Scalar:
-    """The sum of the sizes of matrices and scalars; exact arithmetic has no use for it."""
-    if current().exact:
-        return 0
-    if isinstance(terms, Matrix):
-        return abs(terms.entries).max(axis=(-2, -1), initial=0)
+    """The sum of the sizes of a tuple of matrices and scalars. A list gives one size for each point."""
     if isinstance(terms, tuple):
         return sum(magnitude(term) for term in terms)
-    return points([magnitude(term) for term in terms]) if isinstance(terms, list) else abs(terms)
+    return points([magnitude(term) for term in terms]) if isinstance(terms, list) else current().magnitude(terms)

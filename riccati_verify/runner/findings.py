@@ -18,10 +18,7 @@ def describe(trial: Trial, judgement: Judgement, variant: str | None = None) -> 
     reading = judgement.reading
     assert reading is not None
     sides, index, span = reading.locate(judgement.point)
-    left, right = reading.left[judgement.point], reading.right[judgement.point]
-    if not reading.arithmetic.exact:  # a side that is nothing but rounding reads better as 0
-        noise = mp.ldexp(abs(left - right), -reading.arithmetic.bits // 2)
-        left, right = (side if abs(side) > noise else mp.zero for side in (left, right))
+    left, right = reading.arithmetic.shown(reading.left[judgement.point], reading.right[judgement.point])
     curve = matrices = None
     if sides.relation == "≤" and len(index) == 1 and span.stop - span.start > 1:
         actual, bound = ([float(x) for x in side[span]] for side in (reading.left, reading.right))
@@ -31,7 +28,6 @@ def describe(trial: Trial, judgement: Judgement, variant: str | None = None) -> 
     position = f"{'entry' if sides.matrices else 'index'} {', '.join(map(str, index))}" if index else ""
     ratio = float(left / right) if right != 0 else None
     saved = to_case_file(trial.claim.id, trial.case, variant)
-    arithmetic = reading.arithmetic
     return Finding(
         where=", ".join(filter(None, [sides.label.strip(), position])),
         relation=sides.relation,
@@ -39,7 +35,7 @@ def describe(trial: Trial, judgement: Judgement, variant: str | None = None) -> 
         right=_digits(right),
         ratio=ratio if ratio is not None and isfinite(ratio) else None,
         matrices=matrices,
-        confirmed_in="exact rationals" if arithmetic.exact else f"mpmath at {arithmetic.bits} bits",
+        confirmed_in=reading.arithmetic.description,
         curve=curve,
         case=saved,
         file=file_name(saved),

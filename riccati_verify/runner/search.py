@@ -12,17 +12,16 @@ import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
 
 from riccati_strategies import Case, Family, Tape, from_builder
-from riccati_verify.arithmetic import Mpmath
 from riccati_verify.evidence import Claim
+from riccati_verify.evidence.gathering import gather
 from riccati_verify.evidence.judge import Verdict
 from riccati_verify.evidence.records import ClaimRecord
-from riccati_verify.evidence.relations import gather
 from riccati_verify.runner.findings import describe
 from riccati_verify.runner.inputs import fingerprint
 from riccati_verify.runner.profiles import Profile
 from riccati_verify.runner.summary import conclude
 from riccati_verify.runner.tally import Tally
-from riccati_verify.runner.trial import Trial, search_arithmetic
+from riccati_verify.runner.trial import Trial
 
 _ROUNDS = 8  # of `profile.cases` examples each, to make up for repeated, skipped and unresolved ones
 _LEAST_ROUND = 50
@@ -71,12 +70,11 @@ def noting_crashes(problems: list[str]) -> Iterator[None]:
 
 def run_pinned(tally: Tally) -> str:
     """Run the cases that the claim names. Returns what they failed to show, if anything."""
-    claim, arithmetic, unmet = tally.claim, search_arithmetic(tally.claim), ""
-    counterexamples = (claim.correction.on,) if claim.correction else ()
-    for inputs in (*claim.pinned, *claim.attained, *counterexamples):
+    claim, arithmetic, unmet = tally.claim, tally.claim.arithmetics.search, ""
+    for inputs in claim.named_cases:
         trial = Trial(claim, claim.case(inputs))
         must_attain = any(inputs is case for case in claim.attained)
-        precise = Mpmath() if must_attain and not arithmetic.exact else arithmetic
+        precise = claim.arithmetics.final if must_attain else arithmetic
         judgement = tally.examine(trial, precise, pinned=True)
         tally.look_for_witnesses(trial, precise)
         if judgement.verdict == Verdict.VIOLATED:
@@ -102,7 +100,7 @@ class _Search:
     def __init__(self, tally: Tally, family: Family, seed: int) -> None:
         self.tally, self.seed = tally, seed
         self.strategy = from_builder(lambda draw: (family.build(draw), draw.played))
-        self.arithmetic = search_arithmetic(tally.claim)
+        self.arithmetic = tally.claim.arithmetics.search
         self.ratios: dict[int, float | None] = {}  # of the cases seen, by fingerprint
         self.violation: Tape | None = None
         self.crash: Exception | None = None

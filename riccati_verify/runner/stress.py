@@ -8,12 +8,11 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from flint import fmpz
 
 from riccati_strategies import Case, Tape
-from riccati_verify.arithmetic import Arithmetic, Array, Float64, Modular, Rational
+from riccati_verify.arithmetic import Array, Float64
 from riccati_verify.evidence import Claim, Skipped, Unresolved
-from riccati_verify.evidence.judge import Reading, Verdict, judge_in_float64
+from riccati_verify.evidence.judge import Reading, Verdict
 from riccati_verify.evidence.records import ClaimRecord
 from riccati_verify.runner.inputs import dimension, fingerprint
 from riccati_verify.runner.profiles import STRESS
@@ -48,17 +47,10 @@ def stress_claim(claim: Claim, seed: int, seconds: float, sizes: Tape, *, ours: 
     return record
 
 
-def _fastest_arithmetic(claim: Claim, rng: np.random.Generator) -> Arithmetic:
-    if "modular" in claim.arithmetics:
-        candidates = iter(lambda: int(rng.integers(2**61, 2**62)) | 1, None)
-        return Modular(next(n for n in candidates if fmpz(n).is_prime()))
-    return Float64() if "float64" in claim.arithmetics else Rational()
-
-
 class _Shard:
     def __init__(self, claim: Claim, rng: np.random.Generator, ours: bool) -> None:
         self.claim, self.rng, self.ours, self.stacked = claim, rng, ours, claim.stacked
-        self.arithmetic = _fastest_arithmetic(claim, rng)
+        self.arithmetic = claim.arithmetics.bulk(rng)
         self.tally = Tally(claim, STRESS)
         self.count, self.largest_stack = 1, _LARGEST_STACK
         self.tightest: tuple[float, Tape] | None = None
@@ -138,11 +130,11 @@ class _Shard:
 
     def _screen(self, stack: Case, count: int | None) -> tuple[Array, Array]:
         """A verdict and a ratio for each case."""
-        if count and self.stacked and self.arithmetic.name == "float64":
+        if count and self.stacked and self.arithmetic.rough:
             # One singular matrix stops the whole stack; its cases are then judged one by one.
             with suppress(*BREAKDOWNS, Skipped, Unresolved), np.errstate(all="ignore"):
                 if reading := self._read_stack(stack, count):
-                    marks = judge_in_float64(reading)
+                    marks = reading.arithmetic.judge(lambda _: reading)
                     return marks.case_verdicts, marks.case_ratios
         cases = [stack] if count is None else map(stack.member, range(count))
         judgements = [Trial(self.claim, case).judge(self.arithmetic)[:2] for case in cases]

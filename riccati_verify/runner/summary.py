@@ -14,9 +14,12 @@ def blank_record(declared: Declaration) -> ClaimRecord:
     record = ClaimRecord(
         id=declared.id, equations=list(declared.equations), statement=declared.statement, kind="restatement"
     )
+    record.role, record.defined_at = declared.place.role, str(declared.place)
     if isinstance(declared, Claim):
-        record.kind, record.constant = declared.kind, declared.constant
-        record.correction = declared.correction.note if declared.correction else None
+        record.kind, record.constant, record.gap = declared.kind, declared.constant, declared.gap
+        if correction := declared.correction:
+            record.correction, record.weight = correction.note, correction.weight
+            record.topic, record.figures = correction.topic, correction.figures
     return record
 
 
@@ -42,7 +45,7 @@ def inherit(restatement: Restatement, sources: Sequence[ClaimRecord]) -> ClaimRe
     """A restatement has the worst status among its sources, and all their evidence."""
     record = combine(blank_record(restatement), sources)
     record.restates = [source.id for source in sources]
-    record.findings, record.tightest_points, record.seconds = [], [], 0
+    record.findings, record.tightest_points, record.ratios, record.seconds = [], [], {}, 0
     record.false_variants = [
         Variant(f"{source.id}: {variant.name}", variant.refuted)
         for source in sources
@@ -64,6 +67,8 @@ def combine(record: ClaimRecord, parts: Sequence[ClaimRecord]) -> ClaimRecord:
         setattr(record, counter, dict(sum((Counter(getattr(part, counter)) for part in parts), Counter())))
     for ratio in ("worst_ratio", "worst_searched_ratio"):
         setattr(record, ratio, max({getattr(part, ratio) for part in parts} - {None}, default=None))
+    for label in dict.fromkeys(label for part in parts for label in part.ratios):
+        record.ratios[label] = max(part.ratios.get(label, 0) for part in parts)
     histograms = [part.ratio_histogram for part in parts if part.ratio_histogram]
     record.ratio_histogram = [sum(counts) for counts in zip(*histograms, strict=True)]
     record.arithmetics = sorted({name for part in parts for name in part.arithmetics})

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riccati_strategies import Tape
-from riccati_verify.arithmetic import Arithmetic, ArithmeticName, Array, Float64, Mpmath
+from riccati_verify.arithmetic import Arithmetic, Array, Float64, Mpmath
 from riccati_verify.evidence import Claim
 from riccati_verify.evidence.judge import Judgement, Verdict
 from riccati_verify.evidence.records import RATIO_BINS, ClaimRecord, CrossCheck, Curve, Finding, Variant
@@ -38,7 +38,7 @@ class Tally:
         self.decided = self.unresolved = self.artefacts = 0
         self.skipped: Counter[str] = Counter()
         self.regimes: Counter[str] = Counter()
-        self.arithmetics: set[ArithmeticName] = set()
+        self.arithmetics: set[str] = set()
         self.histogram = np.zeros(RATIO_BINS + 1, int)
         self.points: list[tuple[float, float]] = []
         self.worst_pinned = self.worst_searched = -1.0
@@ -47,6 +47,7 @@ class Tally:
         self.witnesses: dict[str, list[tuple[int, Trial]]] = {}
         self.findings: list[Finding] = []
         self.checked: CrossCheck | None = None
+        self.ratios: dict[str, float] = {}
         self.rate: Curve | None = None
 
     def examine(self, trial: Trial, arithmetic: Arithmetic, *, pinned: bool = False) -> Judgement:
@@ -55,7 +56,7 @@ class Tally:
         if judgement.verdict == Verdict.SUSPECT:
             judgement = trial.confirm()
             self.artefacts += judgement.verdict != Verdict.VIOLATED
-        elif judgement.verdict == Verdict.UNRESOLVED and arithmetic.name == "float64" and (pinned or self.rechecks):
+        elif judgement.verdict == Verdict.UNRESOLVED and arithmetic.rough and (pinned or self.rechecks):
             self.rechecks -= not pinned
             judgement = trial.confirm()
         self._count(trial, judgement, pinned)
@@ -63,18 +64,21 @@ class Tally:
         return judgement
 
     def _count(self, trial: Trial, judgement: Judgement, pinned: bool) -> None:
-        verdict, ratio, reading, point, reason = judgement
+        verdict, ratio, reading, point, reason, ratios = judgement
         if verdict == Verdict.SKIPPED:
             self.skipped[reason] += 1
         elif verdict == Verdict.UNRESOLVED or reading is None:
             self.unresolved += 1
         else:
             self.count_decided(np.array([-1 if ratio is None else ratio]), trial.case.regimes, pinned=pinned)
+            for label, largest in ratios:
+                if largest >= self.ratios.get(label, 0):
+                    self.ratios[label] = largest
             if ratio is not None and (len(self.points) < MOST_POINTS or ratio > 1):
                 sides = float(reading.left[point]), float(reading.right[point])
                 self.points += [sides] if all(map(isfinite, sides)) else []
             size = dimension(trial.case)
-            if verdict == Verdict.HOLDS and reading.arithmetic.name == "mpmath":
+            if verdict == Verdict.HOLDS and isinstance(reading.arithmetic, Mpmath):
                 check = CrossCheck(reading.arithmetic.bits, size, ratio)
                 self.checked = max(self.checked or check, check, key=_tightness)
             elif verdict == Verdict.HOLDS:
@@ -149,7 +153,7 @@ class Tally:
             self.checked = CrossCheck(judgement.reading.arithmetic.bits, dimension(trial.case), judgement.ratio)
         elif judgement.verdict != Verdict.VIOLATED:
             self.checked = None
-        elif "rational" in self.claim.arithmetics:
+        elif self.claim.arithmetics.final.exact:
             raise ArithmeticError("mpmath contradicts exact arithmetic")
         else:
             self.findings.append(describe(trial, judgement))
@@ -167,6 +171,7 @@ class Tally:
         record.ratio_histogram = self.histogram.tolist() if worst >= 0 else []
         record.tightest_points = self.points[-MOST_POINTS:] if self.findings else []
         record.cross_check, record.rate, record.findings = self.checked, self.rate, self.findings
+        record.ratios = self.ratios
         record.case_files = [finding.file for finding in self.findings]
         record.false_variants = [Variant(*pair) for pair in self.refuted.items()]
         return record

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from riccati_verify.arithmetic import (
+from riccati_verify.arithmetic import power, (
     Array,
     Matrix,
     Scalar,
@@ -38,21 +38,7 @@ def bdiag(M: Matrix, rows: Partition) -> Matrix:
 
 def block_norms(M: Matrix, rows: Partition, columns: Partition | None = None) -> Array:
     """|M_jk| on the last two axes."""
-    columns = columns or rows
-    if current().exact:
-        return np.array([[norm(M[j, k]) for k in columns] for j in rows], object)
-    # Padding with zeros changes no norm, and makes all the blocks one stack.
-    padded = np.zeros((*M.entries.shape[:-2], M.shape[0] + 1, M.shape[1] + 1), M.entries.dtype)
-    padded[..., :-1, :-1] = M.entries
-    blocks = padded[..., _indices(rows)[:, None, :, None], _indices(columns)[None, :, None, :]]
-    return np.asarray(norm(current().assemble(blocks)))
-
-
-def _indices(parts: Partition) -> Array:
-    """The indices of each part in a row, filled up with -1."""
-    starts, stops = np.array([(part.start, part.stop) for part in parts]).T[..., None]
-    indices = starts + np.arange((stops - starts).max())
-    return np.where(indices < stops, indices, -1)
+    return M.block_norms(rows, columns or rows)
 
 
 def loc_norm(M: Matrix, rows: Partition, columns: Partition | None = None) -> Scalar:
@@ -73,9 +59,7 @@ def max_norm(x: Matrix, rows: Partition) -> Scalar:
 
 def decay_weights(alpha: Scalar, J: int) -> Array:
     """(1 + |j - k|)^α on the last two axes. Exact arithmetic needs an integer α."""
-    if current().exact and alpha == int(alpha):
-        alpha = int(alpha)
-    by_distance = np.stack([number(1 + distance) ** alpha for distance in range(J)], axis=-1)
+    by_distance = np.stack([power(1 + distance, alpha) for distance in range(J)], axis=-1)
     distances: Array = abs(np.arange(J)[:, None] - np.arange(J))
     return np.take(by_distance, distances, axis=-1)
 

@@ -1,6 +1,6 @@
 """Hypothesis strategies for Kalman filtering: exact cases whose structure is built in, not filtered."""
 
-from riccati_strategies.blocks import BlockModel, draw_block_matrix, draw_block_model
+from riccati_strategies.blocks import GivenModel, draw_block_matrix, draw_block_model
 from riccati_strategies.cases import Case, Family, family, from_builder
 from riccati_strategies.covariance import (
     draw_admissible,
@@ -23,15 +23,21 @@ from riccati_strategies.families import (
     trajectory_pairs,
 )
 from riccati_strategies.plain import block_models, covariances, ensembles, systems
-from riccati_strategies.system import System, draw_noise, draw_system
+from riccati_strategies.system import GivenSystem, draw_noise, draw_system
 from riccati_strategies.tape import Tape, TapeDraw
 from riccati_strategies.weak import weak_couplings
+
+# The names in the manual. In `riccati_verify.theory` they mean the same objects, in any arithmetic.
+System = GivenSystem
+BlockModel = GivenModel
 
 __all__ = [
     "BlockModel",
     "Case",
     "Draw",
     "Family",
+    "GivenModel",
+    "GivenSystem",
     "System",
     "Tape",
     "TapeDraw",

@@ -11,7 +11,7 @@ from hypothesis.errors import InvalidArgument
 
 from riccati_strategies.draw import Array, Draw
 from riccati_strategies.dyadic import block_diagonal, scaled_to, times
-from riccati_strategies.system import System, draw_system
+from riccati_strategies.system import GivenSystem, draw_system
 
 Coupling: TypeAlias = Literal["random", "saturated", "positive"]
 COUPLINGS: tuple[Coupling, ...] = ("saturated", "random", "positive")
@@ -19,10 +19,10 @@ ALPHAS = (2.0, 3.0, 1.5, 4.0, 1.125)
 
 
 @dataclass(frozen=True, eq=False)
-class BlockModel:
+class GivenModel:
     """A = D + ε 𝓔, where the coupling 𝓔 has zero diagonal blocks and |𝓔_jk| ≤ ω_α(j - k)."""
 
-    blocks: tuple[System, ...]
+    blocks: tuple[GivenSystem, ...]
     coupling: Array
     alpha: float
     epsilon: Array | float
@@ -63,13 +63,13 @@ def draw_block_model(
     skewed: bool | None = None,
     min_gap: float = 2.0**-7,
     coupling: Coupling | None = None,
-) -> BlockModel:
+) -> GivenModel:
     """Blocks that each meet Assumption 1, with 0 ≤ ε ≤ 1. A stress run's dimension fixes J."""
     if not 1 <= min_J <= max_J or max_block < 1:
         raise InvalidArgument("block models need 1 ≤ min_J ≤ max_J and max_block ≥ 1")
     J = draw.dimension(min_J, max_J)
 
-    def block() -> System:
+    def block() -> GivenSystem:
         return draw_system(draw, d=draw.size(1, max_block), max_d_y=max_d_y, skewed=skewed, min_gap=min_gap)
 
     identical = J > 1 and draw.sometimes(4)
@@ -84,7 +84,7 @@ def draw_block_model(
     limits = kernel_matrix(alpha, J) * (1 - np.eye(J))
     epsilon = draw.pick([1, 1 / 2, 1 / 4, 3 / 4, 1 / 8, 1 / 64, 7 / 8, 0])
     draw.note("ε = 0", epsilon == 0)
-    return BlockModel(blocks, draw_block_matrix(draw, sizes, sizes, limits, coupling), alpha, epsilon)
+    return GivenModel(blocks, draw_block_matrix(draw, sizes, sizes, limits, coupling), alpha, epsilon)
 
 
 def draw_block_matrix(draw: Draw, rows: Sequence[int], columns: Sequence[int], limits: Array, form: Coupling) -> Array:

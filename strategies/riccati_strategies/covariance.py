@@ -5,7 +5,7 @@ from hypothesis.errors import InvalidArgument
 
 from riccati_strategies.draw import Array, Draw
 from riccati_strategies.dyadic import draw_shears, scaled_to, times
-from riccati_strategies.system import System
+from riccati_strategies.system import GivenSystem
 
 
 def draw_factor(draw: Draw, d: int, rank: int | None = None) -> Array:
@@ -31,14 +31,14 @@ def draw_covariance(draw: Draw, d: int, rank: int | None = None) -> Array:
     return times(draw.pick([1, 1, 1, 1 / 4, 4, 1 / 16]), Z @ Z.mT)
 
 
-def draw_admissible_factor(draw: Draw, system: System) -> Array:
+def draw_admissible_factor(draw: Draw, system: GivenSystem) -> Array:
     """Z such that P = Z Z' has P_uu ≻ 0, as Assumption 1 asks; its rank is from r_u to d."""
     rank = system.d - draw.size(0, system.d - system.r_u)
     draw.note("singular P", rank < system.d)
     return system.T @ _draw_echelon(draw, system.d, rank)
 
 
-def draw_admissible(draw: Draw, system: System) -> Array:
+def draw_admissible(draw: Draw, system: GivenSystem) -> Array:
     Z = draw_admissible_factor(draw, system)
     return Z @ Z.mT
 
@@ -56,7 +56,7 @@ def draw_class(draw: Draw) -> tuple[Array, Array]:
     return p, p * (1 + draw.pick([1, 2, 1 / 2, 3, 0, 3 / 2, 5, 8]) ** 2)
 
 
-def draw_member(draw: Draw, system: System, p: Array, p_bar: Array) -> Array:
+def draw_member(draw: Draw, system: GivenSystem, p: Array, p_bar: Array) -> Array:
     """A member of C(p, p̄) in adapted coordinates; half of them are extreme.
 
     Every member is p [I; F][I; F]' plus a positive semidefinite matrix, with |F|² ≤ p̄/p - 1.

@@ -6,22 +6,22 @@ from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 
-from riccati_strategies.blocks import BlockModel, draw_block_model
+from riccati_strategies.blocks import GivenModel, draw_block_model
 from riccati_strategies.cases import from_builder
 from riccati_strategies.covariance import draw_covariance, draw_ensemble
 from riccati_strategies.draw import Array, Draw
-from riccati_strategies.system import System, draw_system
+from riccati_strategies.system import GivenSystem, draw_system
 
-Model = TypeVar("Model", System, BlockModel)
+Model = TypeVar("Model", GivenSystem, GivenModel)
 Size = int | st.SearchStrategy[int]
 
 
-def systems(**options: Any) -> st.SearchStrategy[System]:
+def systems(**options: Any) -> st.SearchStrategy[GivenSystem]:
     """Hyperbolic, detectable systems; the options are those of `draw_system`."""
     return _naming_regimes(lambda draw: draw_system(draw, **options))
 
 
-def block_models(**options: Any) -> st.SearchStrategy[BlockModel]:
+def block_models(**options: Any) -> st.SearchStrategy[GivenModel]:
     """Weakly coupled models; the options are those of `draw_block_model`."""
     return _naming_regimes(lambda draw: draw_block_model(draw, **options))
 

@@ -14,7 +14,7 @@ Assumption: TypeAlias = Literal["hyperbolic", "detectable", "has_unstable_part"]
 
 
 @dataclass(frozen=True, eq=False)
-class System:
+class GivenSystem:
     """(A, H, R) with T_inv A T block diagonal: r_u unstable coordinates, then the others."""
 
     A: Array
@@ -26,16 +26,16 @@ class System:
     regimes: frozenset[str] = field(default=frozenset(), repr=False)
 
     @classmethod
-    def of(cls, A: Any, H: Any, R: Any = None, *, r_u: int = 1) -> "System":
+    def of(cls, A: Any, H: Any, R: Any = None, *, r_u: int = 1) -> "GivenSystem":
         """A system written down in adapted coordinates; R defaults to the identity."""
         A, H = np.atleast_2d(np.asarray(A, float), np.asarray(H, float))
         R = np.eye(len(H)) if R is None else np.atleast_2d(np.asarray(R, float))
         return cls(A, H, R, np.eye(len(A)), np.eye(len(A)), r_u)
 
-    def in_basis(self, T: Any, T_inv: Any) -> "System":
+    def in_basis(self, T: Any, T_inv: Any) -> "GivenSystem":
         """The system for the state T u."""
         T, T_inv = np.asarray(T, float), np.asarray(T_inv, float)
-        return System(T @ self.A @ T_inv, self.H @ T_inv, self.R, T @ self.T, self.T_inv @ T_inv, self.r_u)
+        return GivenSystem(T @ self.A @ T_inv, self.H @ T_inv, self.R, T @ self.T, self.T_inv @ T_inv, self.r_u)
 
     @property
     def d(self) -> int:
@@ -58,7 +58,7 @@ def draw_system(
     skewed: bool | None = None,
     min_gap: float = 2.0**-7,
     breaks: Assumption | None = None,
-) -> System:
+) -> GivenSystem:
     """A system that meets Assumption 1, or breaks the one part named by `breaks`.
 
     `skewed=False` gives adapted coordinates, True never does (for d > 1), and None mixes both.
@@ -99,7 +99,7 @@ def draw_system(
         parts = zip(draw_shears(draw, r_u), draw_shears(draw, d - r_u), strict=True)
         S, S_inv = map(block_diagonal, parts)
         A, H = S @ A @ S_inv, H @ S_inv
-    system = System(A, H, draw_noise(draw, H.shape[-2]), I, I, r_u)
+    system = GivenSystem(A, H, draw_noise(draw, H.shape[-2]), I, I, r_u)
     if d > 1 and (draw.sometimes() if skewed is None else skewed):
         system = system.in_basis(*draw_shears(draw, d))
         draw.note("skewed coordinates")

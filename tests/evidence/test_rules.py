@@ -37,7 +37,7 @@ from riccati_verify.evidence import (
     claim,
     require,
 )
-from riccati_verify.evidence.judge import Verdict, judge_in_float64
+from riccati_verify.evidence.judge import Verdict
 from riccati_verify.evidence.statistics import LEVEL, critical_count
 from riccati_verify.runner.profiles import PROFILES
 from riccati_verify.runner.search import audit_claim
@@ -267,7 +267,7 @@ def test_a_restatement_has_the_worst_status_of_its_sources():
 
 def test_a_norm_in_an_exact_identity_names_the_fix():
     record = audit(lambda P: Equal(norm(P), norm(P.T)), kind="identity", cases=trajectories(d=2))
-    assert record.status == "error" and 'kind="bound"' in record.reason
+    assert record.status == "error" and "HIGH_PRECISION" in record.reason
 
 
 @pytest.mark.parametrize(
@@ -282,7 +282,7 @@ def test_a_bad_declaration_is_refused(options):
 def test_prop18_norm_runs_unchanged_alone_on_a_stack_and_in_mpmath():
     declared = paper_claims()["prop18.norm"]
     stack = declared.case(trajectory_pairs(d=3, min_t=3, max_t=3).sample(np.random.default_rng(0), 6))
-    marks = judge_in_float64(Trial(declared, stack).read(Float64(6)))
+    marks = Float64(6).judge(Trial(declared, stack).read)
     assert (marks.case_verdicts == Verdict.HOLDS).all()
     for arithmetic in Float64(), Mpmath():
         ratios = [Trial(declared, stack.member(i)).judge(arithmetic).ratio for i in range(6)]

@@ -137,13 +137,15 @@ def supremum(
     result so far. The subjects are dataclasses, and the first has a `clock`. float64 finds the horizon and the
     times near the peak; another arithmetic recomputes those times alone.
     """
-    if current().name == "float64":
-        return _scan(term, tail, subjects, least(*subjects))[1]
-    with using(Float64()):
-        rounded = converted(subjects)
-        terms, peak = _scan(term, tail, rounded, least(*rounded))
-    times = np.flatnonzero(terms > peak - _NEAR_THE_PEAK * abs(peak)).tolist()
-    return maximum([number(least(*subjects)), *(term(*subjects, subjects[0].clock.at(t)) for t in times)])
+
+    def near_the_peak() -> Scalar:
+        with using(Float64()):
+            rounded = converted(subjects)
+            terms, peak = _scan(term, tail, rounded, least(*rounded))
+        times = np.flatnonzero(terms > peak - _NEAR_THE_PEAK * abs(peak)).tolist()
+        return maximum([number(least(*subjects)), *(term(*subjects, subjects[0].clock.at(t)) for t in times)])
+
+    return current().scan(lambda: _scan(term, tail, subjects, least(*subjects))[1], near_the_peak)
 
 
 def _scan(term: Any, tail: Any, subjects: Any, peak: Scalar) -> tuple[Any, Scalar]:

@@ -1,0 +1,112 @@
+"""The numbers that evidence compares, and the verdicts that an arithmetic gives on them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A number of the current arithmetic (float, mpf, fmpq, nmod) or, for a stack, an array of them.
+Scalar: TypeAlias = Any
+Array: TypeAlias = NDArray[Any]
+
+NO_RATIO = -1.0
+
+
+class Verdict(IntEnum):
+    """Ordered so that the verdict on a case is the largest among its points."""
+
+    SKIPPED = 0
+    HOLDS = 1
+    UNRESOLVED = 2
+    SUSPECT = 3  # an apparent violation in float64 or modulo a prime, which must be confirmed
+    VIOLATED = 4
+
+
+class Sides(NamedTuple):
+    """Numbers to compare, point by point. The arrays broadcast to (points..., stack of cases)."""
+
+    label: str
+    relation: Literal["=", "≤"]
+    left: Array
+    right: Array
+    terms: Scalar = 0  # the size of what was subtracted on the way
+    trivial: Any = False  # where the sides agree by definition
+    ranked: bool = False  # whether left / right measures how tight a bound is
+    matrices: tuple[Any, Any] | None = None  # those that the numbers come from, to show with a violation
+
+
+class Points:
+    """All the comparisons of one evaluation of a claim, as arrays of shape (points, stack of cases)."""
+
+    def __init__(self, parts: list[Sides], batch: tuple[int, ...], dtype: type) -> None:
+        self.parts, self._batch = parts, batch
+        self.shapes = [np.broadcast(np.empty(batch), s.left, s.right, s.terms, s.trivial).shape for s in parts]
+        self.left = self._join((sides.left for sides in parts), dtype)
+        self.right = self._join((sides.right for sides in parts), dtype)
+        self.terms = self._join((sides.terms for sides in parts), dtype)
+        self.trivial = self._join((sides.trivial for sides in parts), bool)
+        self.equality = self._join((sides.relation == "=" for sides in parts), bool)
+        self.ranked = self._join((sides.ranked for sides in parts), bool) & ~self.trivial
+
+    def _join(self, arrays: Iterable[object], dtype: type) -> Array:
+        spread = [np.full(s, a, dtype).reshape(-1, *self._batch) for a, s in zip(arrays, self.shapes, strict=True)]
+        return np.concatenate([np.empty((0, *self._batch), dtype), *spread])
+
+    @cached_property
+    def gap(self) -> Array:
+        return self.left - self.right
+
+    @cached_property
+    def size(self) -> Array:
+        """The scale that rounding errors are proportional to."""
+        return abs(self.left) + abs(self.right) + self.terms
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where the points of each part lie."""
+        counts = [int(np.prod(shape[: len(shape) - len(self._batch)])) for shape in self.shapes]
+        return [slice(stop - count, stop) for count, stop in zip(counts, np.cumsum(counts).tolist(), strict=True)]
+
+    def locate(self, point: int) -> tuple[Sides, tuple[int, ...], slice]:
+        """For a single case: the part that holds this point, its index there, and the part's points."""
+        part = next(k for k, span in enumerate(self.spans) if point < span.stop)
+        index = np.unravel_index(point - self.spans[part].start, self.shapes[part])
+        return self.parts[part], tuple(map(int, index)), self.spans[part]
+
+    def ratios(self) -> Array:
+        """actual / bound as floats, where the bound is positive. A ratio above 2^1000 is cut down to that."""
+        if not self.ranked.any():
+            return np.full(self.left.shape, NO_RATIO)
+        defined = self.ranked & (self.right > 0).astype(bool)
+        ratios = np.clip(self.left / np.where(defined, self.right, 1), 0, 2**1000).astype(float)
+        return np.where(defined & ~np.isnan(ratios), ratios, NO_RATIO)
+
+
+Read = TypeVar("Read", bound=Points)
+
+
+@dataclass(frozen=True)
+class Marks(Generic[Read]):
+    """A verdict and a ratio for each of the points."""
+
+    points: Read
+    verdicts: Array
+    ratios: Array
+
+    @cached_property
+    def case_verdicts(self) -> Array:
+        ignored = self.points.trivial & (self.verdicts <= Verdict.UNRESOLVED)
+        return np.asarray(np.where(ignored, Verdict.SKIPPED, self.verdicts).max(axis=0, initial=Verdict.SKIPPED))
+
+    @cached_property
+    def case_ratios(self) -> Array:
+        return np.asarray(self.ratios.max(axis=0, initial=NO_RATIO))
+
+    def ratios_by_label(self) -> list[tuple[str, Array]]:
+        """The largest ratio of each bound, for each case."""
+        parts = zip(self.points.parts, self.points.spans, strict=True)
+        return [(s.label, self.ratios[span].max(axis=0, initial=NO_RATIO)) for s, span in parts if s.ranked]

@@ -1,0 +1,234 @@
+"""Floats of any precision. Scalars are mpmath's; products and inverses of matrices are left to FLINT, for speed."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from operator import add, mul, sub
+from typing import Any, Self
+
+import flint
+import numpy as np
+from flint import arb, arb_mat
+from mpmath import mp
+from numpy.typing import ArrayLike
+
+from riccati_verify.arithmetic.comparisons import NO_RATIO, Array, Marks, Points, Read, Scalar, Verdict
+from riccati_verify.arithmetic.context import current
+from riccati_verify.arithmetic.interface import Arithmetic, Elementary, Matrix, OutOfDomain, as_scalar
+from riccati_verify.arithmetic.rounded import SQRT, Rounded, RoundedMatrix
+
+_DOUBLINGS = 4
+_GUARD_BITS = 16
+
+
+class MpMatrix(RoundedMatrix):
+    """Held as an array of mpmath's numbers, or as a list of FLINT's matrices; each form is made when first needed.
+
+    FLINT's numbers are balls. Their radii are dropped, since they would only swell along a recursion.
+    """
+
+    def __init__(self, layout: tuple[int, ...], **form: Any) -> None:
+        self.layout = layout  # the axes of the stack, then rows and columns
+        vars(self).update(form)
+
+    @classmethod
+    def of(cls, entries: Array) -> Self:
+        return cls(entries.shape, entries=entries)
+
+    @cached_property
+    def entries(self) -> Array:
+        numbers = (mp.make_mpf(x._mpf_) for M in self.members for x in M.entries())
+        return np.fromiter(numbers, object).reshape(self.layout)
+
+    @cached_property
+    def members(self) -> list[Any]:
+        """The matrices of the stack."""
+        flat = self.entries.reshape(int(np.prod(self.layout[:-2])), self.shape[0] * self.shape[1])
+        return [arb_mat(*self.shape, entries) for entries in flat.tolist()]
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        return current()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.layout[-2], self.layout[-1]
+
+    @property
+    def T(self) -> Self:
+        if "members" not in vars(self):
+            return self.of(self.entries.mT)
+        return type(self)((*self.layout[:-2], *self.shape[::-1]), members=[M.transpose() for M in self.members])
+
+    def __matmul__(self, other: Matrix) -> Self:
+        other = self._operand(other)
+        return self._pairwise(mul, other.members, other.layout[:-2], other.shape[1])
+
+    def __add__(self, other: Matrix) -> Self:
+        other = self._conforming(other)
+        return self._pairwise(add, other.members, other.layout[:-2], other.shape[1])
+
+    def __sub__(self, other: Matrix) -> Self:
+        other = self._conforming(other)
+        return self._pairwise(sub, other.members, other.layout[:-2], other.shape[1])
+
+    def __mul__(self, scalar: Scalar) -> Self:
+        factors = np.asarray(_to_mpf(as_scalar(scalar)), object)
+        return self._pairwise(mul, list(map(arb, factors.flat)), factors.shape, self.shape[1])
+
+    def __truediv__(self, scalar: Scalar) -> Self:
+        return self * (1 / _to_mpf(as_scalar(scalar)))
+
+    def solve(self, right: Matrix) -> Self:
+        """A matrix that the precision cannot prove invertible raises ZeroDivisionError."""
+        right = self._operand(right)
+        if 0 in self.shape + right.shape:
+            return self @ right
+        with flint.ctx.workprec(mp.prec + _GUARD_BITS):
+            return self._pairwise(arb_mat.solve, right.members, right.layout[:-2], right.shape[1])
+
+    def _pairwise(self, operation: Any, others: list[Any], leading: tuple[int, ...], columns: int) -> Self:
+        """Combine each matrix of the stack with its partner among `others`, whose stack has the axes `leading`."""
+        members, own = self.members, self.layout[:-2]
+        if own != leading:
+            i, j = np.broadcast_arrays(np.arange(len(members)).reshape(own), np.arange(len(others)).reshape(leading))
+            members, others, own = [members[k] for k in i.flat], [others[k] for k in j.flat], i.shape
+        results = [operation(M, other).mid() for M, other in zip(members, others, strict=True)]
+        return type(self)((*own, self.shape[0], columns), members=results)
+
+    def eigenvalues(self) -> Array:
+        return self.entries[..., 0] if self.shape == (1, 1) else self._spectra(_symmetric_eigenvalues)
+
+    def moduli(self) -> Array:
+        return self._spectra(_root_moduli)
+
+    def _spectra(self, routine: Callable[[Any], list[Any]]) -> Array:
+        if not all(x.is_finite() for M in self.members for x in M.entries()):
+            raise ArithmeticError("a matrix has an entry that is NaN or infinite")
+        with flint.ctx.workprec(mp.prec + _GUARD_BITS):
+            values = [mp.mpf(value) for M in self.members for value in sorted(routine(M))]
+        return np.array(values, object).reshape(self.layout[:-1])
+
+    def eigh(self) -> tuple[Array, Self]:
+        values, vectors = self._each(mp.eigsy)
+        return values[..., 0], self.of(vectors)
+
+    def svd(self) -> tuple[Self, Array, Self]:
+        if self.shape[0] == 1 and self.entries.any(axis=-1).all():  # one sensor is the commonest case
+            length = self.arithmetic.apply(SQRT, (self @ self.T).entries)
+            return self.of(length / length), length[..., 0], self.of(self.entries.mT / length)
+        U, values, Vt = self._each(mp.svd_r)
+        return self.of(U), values[..., 0], self.of(Vt.mT)
+
+    def cholesky(self) -> Self:
+        return self.of(self._each(lambda M: (mp.cholesky(M, tol=0),))[0])
+
+    def _each(self, factorize: Callable[[Any], tuple[Any, ...]]) -> list[Array]:
+        """Apply an mpmath routine to each matrix of the stack, and stack each of its results."""
+        results = [factorize(mp.matrix(M.tolist())) for M in self.entries.reshape(-1, *self.shape)]
+        stacks = [np.array([M.tolist() for M in parts], object) for parts in zip(*results, strict=True)]
+        return [stack.reshape(self.layout[:-2] + stack.shape[1:]) for stack in stacks]
+
+
+def _symmetric_eigenvalues(M: Any) -> list[Any]:
+    return [value.real.mid() for value in flint.acb_mat(M).eig(algorithm="approx")]
+
+
+def _root_moduli(M: Any) -> list[Any]:
+    """From the exact characteristic polynomial, since a QR iteration can stall on a Jordan block."""
+    exact: Any = flint.fmpq_mat(M.nrows(), M.ncols(), [x.fmpq() for x in M.entries()])
+    return [abs(root).mid() for root, count in exact.charpoly().complex_roots() for _ in range(count)]
+
+
+_MPF, _ZERO = mp.mpf, mp.zero  # most entries are converted already, or are the zeros of a block matrix
+_to_mpf = np.frompyfunc(lambda x: x if type(x) is _MPF else _ZERO if type(x) is int and not x else mp.convert(x), 1, 1)
+
+
+@dataclass(frozen=True)
+class Mpmath(Rounded):
+    """Software floats with `bits` bits of precision."""
+
+    bits: int = 128
+    name = "mpmath"
+
+    @property
+    def description(self) -> str:
+        return f"mpmath at {self.bits} bits"
+
+    @contextmanager
+    def precision(self) -> Iterator[None]:
+        with mp.workprec(self.bits), flint.ctx.workprec(self.bits):
+            yield
+
+    def number(self, value: Any) -> Scalar:
+        return _to_mpf(np.asarray(value, object))
+
+    def apply(self, function: Elementary, *arguments: Scalar) -> Scalar:
+        return np.frompyfunc(function.in_mpmath, len(arguments), 1)(*map(self.number, arguments))
+
+    def matrix(self, values: ArrayLike) -> Matrix:
+        return MpMatrix.of(self.number(values))
+
+    def assemble(self, entries: Array) -> Matrix:
+        return self.matrix(entries)
+
+    def identity(self, size: int) -> Matrix:
+        return MpMatrix((size, size), members=[arb_mat(size, size) + 1])
+
+    def allowing_for(self, lost_bits: int) -> Arithmetic:
+        return Mpmath(self.bits + lost_bits)
+
+    def shown(self, left: Scalar, right: Scalar) -> tuple[Scalar, Scalar]:
+        """A side that is nothing but rounding reads better as 0."""
+        noise = mp.ldexp(abs(left - right), -self.bits // 2)
+        return (left if abs(left) > noise else mp.zero), (right if abs(right) > noise else mp.zero)
+
+    def judge(self, read: Callable[[Arithmetic], Read]) -> Marks[Read]:
+        """Reads the case at p, 2p, 4p, ... bits, until every point is settled."""
+        marks: Marks[Read] | None = None
+        coarse_bits = 0
+        for finer in (Mpmath(self.bits << doubling) for doubling in range(_DOUBLINGS + 1)):
+            try:
+                fine = read(finer)
+            except (ZeroDivisionError, OutOfDomain):
+                if finer.bits == self.bits << _DOUBLINGS:
+                    raise
+                continue
+            if marks is None or marks.points.shapes != fine.shapes:
+                marks = Marks(fine, np.full(fine.left.shape, Verdict.UNRESOLVED), np.full(fine.left.shape, NO_RATIO))
+            else:
+                with finer.precision():
+                    verdicts, ratios = _compare_precisions(marks.points, fine, coarse_bits)
+                pending = marks.verdicts == Verdict.UNRESOLVED
+                marks = Marks(
+                    fine, np.where(pending, verdicts, marks.verdicts), np.where(pending, ratios, marks.ratios)
+                )
+                if (marks.verdicts != Verdict.UNRESOLVED).all():
+                    break
+            coarse_bits = finer.bits
+        assert marks is not None
+        if any(mp.isnan(gap) for gap in marks.points.gap):
+            raise ArithmeticError("a side is NaN even in high precision")
+        return marks
+
+
+def _compare_precisions(coarse: Points, fine: Points, p: int) -> tuple[Array, Array]:
+    """Verdicts and ratios from the same points at p bits and at twice as many or more.
+
+    A gap between the sides that keeps its first 20 bits is real, and its sign decides. A gap that falls with the
+    precision, to far below the terms, is a tie. Anything else is unresolved. This is a heuristic, not an enclosure.
+    """
+    gap = abs(fine.gap)
+    # Terms that swamp both precisions would cancel to the same wrong answer twice.
+    resolved = fine.terms <= np.maximum(abs(fine.left) + abs(fine.right), 1) * mp.ldexp(1, p // 2)
+    stays = resolved & (abs(fine.gap - coarse.gap) < gap / 2**20)
+    # The coarse gap is a yardstick only if it is small: a huge one may hide a real gap behind it.
+    yardstick = np.maximum(fine.size, np.minimum(abs(coarse.gap), mp.ldexp(1, -p // 2)))
+    negligible = (gap <= yardstick * mp.ldexp(1, -3 * p // 4)) & (gap < mp.inf)
+    falls = gap <= np.maximum(abs(coarse.gap), fine.size * mp.ldexp(1, -p)) * mp.ldexp(1, -p // 4)
+    tie = resolved & negligible & falls
+    violated = stays & (fine.equality | (fine.gap > 0))
+    verdicts = np.where(violated, Verdict.VIOLATED, np.where(stays | tie, Verdict.HOLDS, Verdict.UNRESOLVED))
+    attained = tie & fine.ranked & (gap * 2**20 < fine.right)
+    return verdicts, np.where(stays, fine.ratios(), np.where(attained, 1, NO_RATIO))
