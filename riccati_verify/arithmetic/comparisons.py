@@ -53,7 +53,8 @@ class Points:
         self.ranked = self._join((sides.ranked for sides in parts), bool) & ~self.trivial
 
     def _join(self, arrays: Iterable[object], dtype: type) -> Array:
-        spread = [np.full(s, a, dtype).reshape(-1, *self._batch) for a, s in zip(arrays, self.shapes, strict=True)]
+        pairs = zip(self.shapes, arrays, strict=True)
+        spread: list[Array] = [np.full(shape, array, dtype).reshape(-1, *self._batch) for shape, array in pairs]
         return np.concatenate([np.empty((0, *self._batch), dtype), *spread])
 
     @cached_property

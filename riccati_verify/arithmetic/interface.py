@@ -45,6 +45,7 @@ class Matrix(ABC):
 
     __slots__ = ()
     __array_ufunc__ = None  # so that `array_of_scalars * matrix` reaches __rmul__
+    data: Any  # its form in the library underneath, where it has a single one
 
     @property
     @abstractmethod

@@ -78,7 +78,7 @@ class MpMatrix(RoundedMatrix):
         return self._pairwise(mul, list(map(arb, factors.flat)), factors.shape, self.shape[1])
 
     def __truediv__(self, scalar: Scalar) -> Self:
-        return self * (1 / _to_mpf(as_scalar(scalar)))
+        return self.__mul__(1 / _to_mpf(as_scalar(scalar)))
 
     def solve(self, right: Matrix) -> Self:
         """A matrix that the precision cannot prove invertible raises ZeroDivisionError."""

@@ -15,7 +15,7 @@ _GENERATORS: ContextVar[list[Generator[Any]]] = ContextVar("generators")
 
 def note_generator(value: Value) -> Value:
     """Remember the value if it is a generator. The loader passes each result in a user's file through this."""
-    if type(value) is GeneratorType:
+    if isinstance(value, GeneratorType):
         _GENERATORS.get([]).append(value)
     return value
 

@@ -6,15 +6,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from riccati_verify.arithmetic import power, (
+from riccati_verify.arithmetic import (
     Array,
     Matrix,
     Scalar,
     block_diagonal,
-    current,
     maximum,
     norm,
     number,
+    power,
     zeta,
 )
 
