@@ -18,10 +18,7 @@ _NO_ORDER = "there is no order modulo a prime: declare arithmetics=RATIONAL"
 
 
 class ExactMatrix(Matrix):
-    __slots__ = ("data",)
-
-    def __init__(self, data: Any) -> None:
-        self.data = data
+    __slots__ = ()
 
     @property
     def arithmetic(self) -> Arithmetic:

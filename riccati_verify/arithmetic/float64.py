@@ -16,10 +16,8 @@ ROUNDING = 2.0**-40
 
 
 class FloatMatrix(RoundedMatrix):
-    __slots__ = ("data",)
-
-    def __init__(self, data: Array) -> None:
-        self.data = data
+    __slots__ = ()
+    data: Array
 
     @property
     def arithmetic(self) -> Arithmetic:

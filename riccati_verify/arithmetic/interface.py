@@ -43,9 +43,11 @@ class Elementary(NamedTuple):
 class Matrix(ABC):
     """An immutable matrix; vectors are columns. `*` and `/` take scalars, `**` is the matrix power."""
 
-    __slots__ = ()
+    __slots__ = ("data",)
     __array_ufunc__ = None  # so that `array_of_scalars * matrix` reaches __rmul__
-    data: Any  # its form in the library underneath, where it has a single one
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
 
     @property
     @abstractmethod

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from riccati_verify.arithmetic import Array, Matrix, Mpmath, Rational, block, eye, matrix, solve, to_float64, using
-from riccati_verify.conformance.long_floats import LongFloats
 from riccati_verify.conformance.problem import Inputs, Problem
 from riccati_verify.conformance.promise import Contract
 from riccati_verify.theory.ensemble import Ensemble, ensemble_gain, transform
@@ -83,7 +82,7 @@ def _half_gain_anomalies(system: System, ensemble: Ensemble) -> Matrix:
 
 def certified_steady(inputs: Inputs, units: Array) -> Steady:
     """By doubling at 1,024 bits. Raises ArithmeticError unless the result solves the equation and stabilizes."""
-    with using(LongFloats()):
+    with using(Mpmath(1024)):
         A, H, R, Q = (matrix(inputs[name]) for name in "AHRQ")
         system = System(A, H, R)
         P = steady_by_doubling(system, Q, system.identity)
