@@ -22,6 +22,17 @@ from riccati_strategies.families import (
     trajectories,
     trajectory_pairs,
 )
+from riccati_strategies.hypotheses import (
+    AnyBlockModel,
+    AnyMatrix,
+    AnyNumber,
+    AnySystem,
+    AnyTime,
+    EachTime,
+    Hypothesis,
+    InClass,
+    stating,
+)
 from riccati_strategies.plain import block_models, covariances, ensembles, systems
 from riccati_strategies.system import GivenSystem, draw_noise, draw_system
 from riccati_strategies.tape import Tape, TapeDraw
@@ -32,12 +43,20 @@ System = GivenSystem
 BlockModel = GivenModel
 
 __all__ = [
+    "AnyBlockModel",
+    "AnyMatrix",
+    "AnyNumber",
+    "AnySystem",
+    "AnyTime",
     "BlockModel",
     "Case",
     "Draw",
+    "EachTime",
     "Family",
     "GivenModel",
     "GivenSystem",
+    "Hypothesis",
+    "InClass",
     "System",
     "Tape",
     "TapeDraw",
@@ -63,6 +82,7 @@ __all__ = [
     "family",
     "from_builder",
     "localized_runs",
+    "stating",
     "systems",
     "trajectories",
     "trajectory_pairs",

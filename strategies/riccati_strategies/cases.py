@@ -1,7 +1,7 @@
 """A family of cases is one builder, which serves Hypothesis and NumPy alike."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -9,6 +9,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from riccati_strategies.draw import Draw
+from riccati_strategies.hypotheses import Hypothesis
 from riccati_strategies.tape import HypothesisDraw, Tape, TapeDraw
 
 Options = ParamSpec("Options")
@@ -43,6 +44,7 @@ def _member(value: Any, index: int) -> Any:
 @dataclass(frozen=True)
 class Family:
     builder: Callable[[Draw], Mapping[str, Any]]
+    hypotheses: Mapping[str, Hypothesis] = field(default_factory=dict, compare=False)  # from `stating`
 
     def build(self, draw: Draw) -> Case:
         values = self.builder(draw)
@@ -62,7 +64,9 @@ def family(builder: Callable[Concatenate[Draw, Options], Mapping[str, Any]]) -> 
 
     @wraps(builder)
     def with_options(*arguments: Options.args, **options: Options.kwargs) -> Family:
-        return Family(lambda draw: builder(draw, *arguments, **options))
+        stated = getattr(builder, "hypotheses", None)
+        hypotheses = stated(*arguments, **options) if stated else {}
+        return Family(lambda draw: builder(draw, *arguments, **options), hypotheses)
 
     return with_options
 

@@ -13,6 +13,18 @@ from riccati_strategies.covariance import (
     draw_nearby,
 )
 from riccati_strategies.draw import Array, Draw
+from riccati_strategies.hypotheses import (
+    COVARIANCE,
+    AnyBlockModel,
+    AnyMatrix,
+    AnyNumber,
+    AnySystem,
+    AnyTime,
+    EachTime,
+    Hypothesis,
+    InClass,
+    stating,
+)
 from riccati_strategies.system import draw_system
 
 
@@ -28,7 +40,33 @@ def draw_observations(draw: Draw, d_y: int, t: int) -> tuple[Array, ...]:
     return tuple(data[..., s, :, :] for s in range(t + 1))
 
 
+def _of_trajectories(*, min_t: int = 0, admissible: bool = False, **options: Any) -> dict[str, Hypothesis]:
+    P = AnyMatrix(kind="admissible") if admissible else COVARIANCE
+    return {"system": _of_system(**options), "P": P, "t": AnyTime(min_t)}
+
+
+def _of_pairs(**options: Any) -> dict[str, Hypothesis]:
+    stated = _of_trajectories(**options)
+    return stated | {"Q": stated["P"]}
+
+
+def _of_class_members(*, min_t: int = 0, **options: Any) -> dict[str, Hypothesis]:
+    system, end = _of_system(**options, skewed=False), AnyNumber("positive")
+    return {"system": system, "p": end, "p_bar": end, "P": InClass(), "Q": InClass(), "t": AnyTime(min_t)}
+
+
+def _of_runs(*, min_t: int = 0, **_: Any) -> dict[str, Hypothesis]:
+    members, m, y = AnyMatrix("d", "N"), AnyMatrix("d", 1), AnyMatrix("d_y", 1)
+    return {"members": members, "m": m, "P": COVARIANCE, "observations": EachTime(y), "t": AnyTime(min_t)}
+
+
+def _of_system(*, skewed: bool | None = None, max_stable: int | None = None, **options: Any) -> AnySystem:
+    none_stable = max_stable == 0 and not (options.get("min_stable") or options.get("breaks"))
+    return AnySystem(adapted=skewed is False, has_stable_part=not none_stable)
+
+
 @family
+@stating(_of_trajectories)
 def trajectories(
     draw: Draw, /, *, min_t: int = 0, max_t: int = 8, admissible: bool = False, **options: Any
 ) -> dict[str, Any]:
@@ -39,6 +77,7 @@ def trajectories(
 
 
 @family
+@stating(_of_pairs)
 def trajectory_pairs(draw: Draw, /, **options: Any) -> dict[str, Any]:
     """`system`, `P`, `Q` and `t`, with the options of `trajectories`. A quarter of the pairs are close."""
     case = trajectories(**options).builder(draw)
@@ -51,6 +90,7 @@ def trajectory_pairs(draw: Draw, /, **options: Any) -> dict[str, Any]:
 
 
 @family
+@stating(_of_class_members)
 def class_members(draw: Draw, /, *, min_t: int = 0, max_t: int = 20, **options: Any) -> dict[str, Any]:
     """An adapted `system`, endpoints `p` ≤ `p_bar`, two members `P` and `Q` of that class, and `t`."""
     system = draw_system(draw, skewed=False, **options)
@@ -63,6 +103,7 @@ def class_members(draw: Draw, /, *, min_t: int = 0, max_t: int = 20, **options: 
 
 
 @family
+@stating(lambda **options: {"system": _of_system(**options), **_of_runs(**options)})
 def ensemble_runs(draw: Draw, /, *, min_t: int = 0, max_t: int = 2, max_N: int = 6, **options: Any) -> dict[str, Any]:
     """`system`, forecast `members` in columns, a prior `m` and `P`, and `observations` up to time `t`."""
     system = draw_system(draw, **options)
@@ -70,6 +111,7 @@ def ensemble_runs(draw: Draw, /, *, min_t: int = 0, max_t: int = 2, max_N: int =
 
 
 @family
+@stating(lambda min_J=1, **options: {"model": AnyBlockModel(min_J), **_of_runs(**options)})
 def localized_runs(draw: Draw, /, *, min_t: int = 0, max_t: int = 2, max_N: int = 5, **options: Any) -> dict[str, Any]:
     """As `ensemble_runs`, with a block `model`; other keywords go to `draw_block_model`."""
     model = draw_block_model(draw, **options)
