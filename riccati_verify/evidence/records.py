@@ -170,6 +170,15 @@ class Shard(Struct, kw_only=True):
     record: ClaimRecord
 
 
+class StatementRecord(Struct):
+    """The verdict on one numbered statement or algorithm of the paper."""
+
+    name: str
+    summary: str
+    verdict: str
+    claims: list[str]
+
+
 class Report(Struct, kw_only=True):
     schema_version: Literal[1] = 1
     mode: Literal["audit", "stress"]
@@ -183,6 +192,8 @@ class Report(Struct, kw_only=True):
     horizon: int | None = None
     complete: bool
     seconds: float
+    title: str = ""
+    statements: list[StatementRecord] = []
     claims: list[ClaimRecord]
 
     @property

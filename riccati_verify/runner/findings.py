@@ -7,6 +7,7 @@ from mpmath import mp
 from riccati_verify.arithmetic import Matrix, Scalar
 from riccati_verify.evidence.judge import Judgement
 from riccati_verify.evidence.records import Curve, Finding
+from riccati_verify.runner.announcements import announce
 from riccati_verify.runner.case_files import file_name, to_case_file
 from riccati_verify.runner.trial import Trial
 
@@ -28,7 +29,7 @@ def describe(trial: Trial, judgement: Judgement, variant: str | None = None) -> 
     position = f"{'entry' if sides.matrices else 'index'} {', '.join(map(str, index))}" if index else ""
     ratio = float(left / right) if right != 0 else None
     saved = to_case_file(trial.claim.id, trial.case, variant)
-    return Finding(
+    finding = Finding(
         where=", ".join(filter(None, [sides.label.strip(), position])),
         relation=sides.relation,
         left=_digits(left),
@@ -40,6 +41,7 @@ def describe(trial: Trial, judgement: Judgement, variant: str | None = None) -> 
         case=saved,
         file=file_name(saved),
     )
+    return announce(finding)
 
 
 def _rows(M: Matrix) -> list[list[str]]:

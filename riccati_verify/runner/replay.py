@@ -1,6 +1,6 @@
 """Rerunning one saved case, exactly or in mpmath."""
 
-from riccati_verify.errors import InputError
+from riccati_verify.errors import InputError, Unfinished
 from riccati_verify.evidence import Claim
 from riccati_verify.evidence.judge import Verdict
 from riccati_verify.evidence.records import CaseFile, ClaimRecord
@@ -20,6 +20,8 @@ def replay(claim: Claim, saved: CaseFile) -> ClaimRecord:
     try:
         judgement = trial.confirm()
         refutation = trial.confirm(saved.variant) if saved.variant else None
+    except Unfinished:
+        raise
     except Exception as error:
         raise InputError(f"{claim.id} cannot be evaluated on this case: {type(error).__name__}: {error}") from error
     record.worst_ratio = judgement.ratio
