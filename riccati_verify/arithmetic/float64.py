@@ -59,6 +59,18 @@ class FloatMatrix(RoundedMatrix):
         except np.linalg.LinAlgError as error:
             raise ZeroDivisionError(error) from error
 
+    def determinant(self) -> Scalar:
+        return np.linalg.det(self.data)
+
+    def log_determinant(self) -> Scalar:
+        sign, logarithm = np.linalg.slogdet(self.data)
+        return np.log(sign) + logarithm
+
+    def exponential(self) -> Self:
+        from scipy.linalg import expm  # slow to import
+
+        return type(self)(expm(self.data))
+
     def eigenvalues(self) -> Array:
         return self.entries[..., 0] if self.shape == (1, 1) else np.linalg.eigvalsh(self.data)
 

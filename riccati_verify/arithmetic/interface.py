@@ -106,6 +106,9 @@ class Matrix(ABC):
             power = self @ (power + coefficients[-1] * I)
         return coefficients
 
+    def determinant(self) -> Scalar:
+        return (-self).characteristic_polynomial()[-1]
+
     def stein(self, C: "Matrix") -> "Matrix":
         """The X with X = M X M' + C, for this M of spectral radius below 1, by field operations alone.
 
@@ -130,7 +133,13 @@ class Matrix(ABC):
         """The norm of each block, on the last two axes."""
         return np.array([[self[j, k].norm() for k in columns] for j in rows], object)
 
-    # Only rounded arithmetics have the next ten.
+    # Only rounded arithmetics have the next twelve.
+
+    def log_determinant(self) -> Scalar:
+        raise Irrational
+
+    def exponential(self) -> Self:
+        raise Irrational
 
     def largest_singular_value(self) -> Scalar:
         raise Irrational

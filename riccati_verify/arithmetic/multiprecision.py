@@ -97,6 +97,20 @@ class MpMatrix(RoundedMatrix):
         results = [operation(M, other).mid() for M, other in zip(members, others, strict=True)]
         return type(self)((*own, self.shape[0], columns), members=results)
 
+    def determinant(self) -> Scalar:
+        """Exactly, and then rounded: an elimination in balls would give up on a pivot that is small but real."""
+        exact = (_as_rationals(M).det() for M in self.members)
+        return np.array([mp.fdiv(int(x.p), int(x.q)) for x in exact], object).reshape(self.layout[:-2])[()]
+
+    def log_determinant(self) -> Scalar:
+        if np.any((determinant := self.determinant()) <= 0):
+            raise OutOfDomain("logdet takes a matrix with a positive determinant, and this has none")
+        return np.frompyfunc(mp.log, 1, 1)(determinant)
+
+    def exponential(self) -> Self:
+        with flint.ctx.workprec(mp.prec + _GUARD_BITS):
+            return type(self)(self.layout, members=[M.exp().mid() for M in self.members])
+
     def eigenvalues(self) -> Array:
         return self.entries[..., 0] if self.shape == (1, 1) else self._spectra(_symmetric_eigenvalues)
 
@@ -137,8 +151,11 @@ def _symmetric_eigenvalues(M: Any) -> list[Any]:
 
 def _root_moduli(M: Any) -> list[Any]:
     """From the exact characteristic polynomial, since a QR iteration can stall on a Jordan block."""
-    exact: Any = flint.fmpq_mat(M.nrows(), M.ncols(), [x.fmpq() for x in M.entries()])
-    return [abs(root).mid() for root, count in exact.charpoly().complex_roots() for _ in range(count)]
+    return [abs(root).mid() for root, count in _as_rationals(M).charpoly().complex_roots() for _ in range(count)]
+
+
+def _as_rationals(M: Any) -> Any:
+    return flint.fmpq_mat(M.nrows(), M.ncols(), [x.fmpq() for x in M.entries()])
 
 
 _MPF, _ZERO = mp.mpf, mp.zero  # most entries are converted already, or are the zeros of a block matrix
