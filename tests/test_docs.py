@@ -16,7 +16,7 @@ from riccati_verify.runner.profiles import PROFILES
 from riccati_verify.runner.search import audit_claim
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):

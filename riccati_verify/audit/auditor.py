@@ -8,7 +8,7 @@ import msgspec
 from riccati_verify.audit.catalogue import Catalogue
 from riccati_verify.evidence import Claim, Declaration
 from riccati_verify.evidence.records import ClaimRecord
-from riccati_verify.report.files import write_atomically
+from riccati_verify.report.files import file_stem, write_atomically
 from riccati_verify.runner.profiles import PROFILES
 from riccati_verify.runner.search import audit_claim
 from riccati_verify.runner.summary import inherit
@@ -25,8 +25,11 @@ class Auditor:
 
     def record(self, declared: Declaration) -> ClaimRecord:
         if not isinstance(declared, Claim):
-            return inherit(declared, [self.record(claim) for claim in self.catalogue.sources(declared)])
-        stored = self.scratch / f"{declared.id}.json"
+            sources = [self.record(claim) for claim in self.catalogue.sources(declared)]
+            record = inherit(declared, sources)
+            record.findings = [finding for source in sources for finding in source.findings]
+            return record
+        stored = self.scratch / f"claim-{file_stem(declared.id)}.json"
         if stored.exists():
             return msgspec.json.decode(stored.read_bytes(), type=ClaimRecord)
         ours = declared.id not in self.catalogue.users

@@ -11,7 +11,8 @@ import msgspec
 from riccati_verify.errors import InputError
 from riccati_verify.evidence import Claim
 from riccati_verify.evidence.records import Campaign, ClaimRecord, Shard
-from riccati_verify.report.files import now, write_case_files, write_json
+from riccati_verify.report.audit_files import write_case_files
+from riccati_verify.report.files import file_stem, now, write_json
 from riccati_verify.runner.case_files import to_case
 from riccati_verify.runner.inputs import bulk
 from riccati_verify.runner.summary import blank_record, combine
@@ -19,8 +20,13 @@ from riccati_verify.runner.summary import blank_record, combine
 Stored = TypeVar("Stored", Campaign, Shard)
 
 
-def digest(claims_file: Path | None) -> str | None:
-    return sha256(claims_file.read_bytes()).hexdigest() if claims_file else None
+def digests(claims_file: Path | None) -> list[str | None]:
+    """The checksum of the file with Unix line ends, and then those that 0.2.0 may have stored for the same text."""
+    if claims_file is None:
+        return [None]
+    content = claims_file.read_bytes()
+    unix = content.replace(b"\r\n", b"\n")
+    return [sha256(text).hexdigest() for text in (unix, unix.replace(b"\n", b"\r\n"), content)]
 
 
 class Store:
@@ -48,7 +54,7 @@ class Store:
 
     def add(self, shard: Shard) -> None:
         write_case_files(shard.record, self.out)
-        write_json(self.folder / "shards" / f"{shard.record.id}-{shard.round}.json", shard)
+        write_json(self.folder / "shards" / f"{file_stem(shard.record.id)}-{shard.round}.json", shard)
 
     def shards(self) -> Iterator[Shard]:
         return (_read(path, Shard) for path in sorted(self.folder.glob("shards/[!.]*.json")))

@@ -27,9 +27,10 @@ else:
 
 
 def installation() -> str:
-    """Machines must agree on this. The version alone would miss an edited checkout."""
+    """The versions and a checksum of the source, on which all machines of a campaign must agree."""
     roots = [Path(str(package.__file__)).parent for package in (riccati_verify, riccati_strategies)]
     source = b"".join(path.read_bytes() for root in roots for path in sorted(root.rglob("*.py"), key=Path.as_posix))
+    source = source.replace(b"\r\n", b"\n")  # git may have changed the line ends
     versions = ", ".join(f"{name} {version(name)}" for name in ("riccati-verify", "pytest", "pytest-xdist"))
     return f"{versions}, source {sha256(source).hexdigest()[:12]}"
 
@@ -40,7 +41,7 @@ def gateways(host: str, python: str, ssh_config: Path | None) -> list[str]:
         raise InputError(f"--host takes NAME, USER@NAME or COUNT*NAME, not {host!r}")
     if "//" in python:
         raise InputError("the path in --remote-python cannot contain //")
-    spec = f"ssh={_SSH_OPTIONS} {parts[2]}//python={shlex.quote(python)}"
+    spec = f"ssh={_SSH_OPTIONS} {parts[2]}//python={_remote_path(python)}"
     spec += f"//ssh_config={ssh_config.resolve()}" if ssh_config else ""
     try:
         theirs, cores = _introduce(spec)
@@ -50,6 +51,12 @@ def gateways(host: str, python: str, ssh_config: Path | None) -> list[str]:
         found = f"has {theirs}" if cores else f"cannot import riccati_verify with {python} ({theirs})"
         raise InputError(f"version mismatch: {parts[2]} {found}, and this machine has {installation()}")
     return [f"{spec}//env:OPENBLAS_NUM_THREADS=1"] * int(parts[1] or cores)
+
+
+def _remote_path(path: str) -> str:
+    """Quoted for the remote shell, but for a leading `~/` or `~user/`, which only that shell can expand."""
+    home, _, rest = path.partition("/")
+    return f"{home}/{shlex.quote(rest)}" if re.fullmatch(r"~[\w.-]*", home) else shlex.quote(path)
 
 
 def fall_back_if_gone(spec: execnet.XSpec) -> None:

@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+from collections.abc import Generator
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +14,18 @@ from threadpoolctl import threadpool_limits
 from riccati_verify.audit import hosts
 from riccati_verify.audit.auditor import Auditor
 from riccati_verify.audit.catalogue import Catalogue
-from riccati_verify.audit.recorder import Recorder
+from riccati_verify.audit.messages import sending_first_violation
+from riccati_verify.audit.recorder import SCRATCH, UNFINISHED, Recorder, claim_id, watchdog_note
 from riccati_verify.audit.shards import Orders, Worker
 from riccati_verify.audit.stress_recorder import StressRecorder
-from riccati_verify.errors import InputError
+from riccati_verify.errors import CASE_SECONDS, InputError, Unfinished
 from riccati_verify.evidence import Restatement
+from riccati_verify.report.quoting import printable
 from riccati_verify.runner.profiles import PROFILES
+from riccati_verify.runner.time_limit import watching
 
 CATALOGUE = pytest.StashKey[Catalogue]()
 RECORDER = pytest.StashKey[Recorder]()
-SCRATCH = pytest.StashKey[Path]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,6 +35,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--claims", type=Path, help="a Python file of your own claims")
     group.addoption("--only", action="append", default=[], help="a claim's id, a prefix or a glob")
     group.addoption("--out", type=Path, default=Path("reports/latest"), help="folder for the report")
+    group.addoption("--case-timeout", type=float, default=CASE_SECONDS, metavar="SECONDS", help="limit for one case")
     group.addoption("--stress", type=float, default=0, metavar="SECONDS", help="run a stress campaign instead")
     group.addoption("--dimension", type=int, help="with --stress: fix the state dimension")
     group.addoption("--horizon", type=int, help="with --stress: fix the number of time steps")
@@ -40,16 +45,23 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     # The matrices are small, so BLAS threads only fight with the workers. Workers inherit the variable.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    config.add_cleanup(threadpool_limits(1).restore_original_limits)
-    scratch = tempfile.TemporaryDirectory(prefix="riccati-verify-")
-    config.add_cleanup(scratch.cleanup)
+    cleanup = ExitStack()
+    config.add_cleanup(cleanup.close)
+    cleanup.enter_context(threadpool_limits(1))
+    scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="riccati-verify-")))
+    if not 0 < (seconds := config.option.case_timeout) < float("inf"):
+        raise pytest.UsageError(f"the time limit of a case is a positive number of seconds, not {seconds}")
     try:
-        if hasattr(config, "workerinput"):
-            _configure_worker(config, config.workerinput, Path(scratch.name))
+        if sent := getattr(config, "workerinput", None):
+            cleanup.enter_context(watching(seconds, watchdog_note(Path(sent["scratch"]), sent["workerid"])))
+            _configure_worker(config, sent, scratch)
         else:
-            _configure_controller(config, Path(scratch.name))
+            cleanup.enter_context(watching(seconds))
+            _configure_controller(config, scratch)
     except InputError as error:
-        raise pytest.UsageError(str(error)) from error
+        raise pytest.UsageError(printable(str(error))) from error
+    except Unfinished as error:
+        pytest.exit(printable(str(error)), UNFINISHED)
 
 
 def _configure_controller(config: pytest.Config, scratch: Path) -> None:
@@ -94,6 +106,12 @@ def pytest_configure_node(node: Any) -> None:
 def pytest_testnodedown(node: Any, error: object) -> None:
     if error and node.gateway.spec.ssh:
         hosts.fall_back_if_gone(node.gateway.spec)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    with sending_first_violation(item) if claim_id(item.nodeid) else nullcontext():
+        return (yield)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

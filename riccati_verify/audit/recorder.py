@@ -2,41 +2,58 @@
 
 import sys
 import time
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 import pytest
 
 from riccati_verify.audit.catalogue import Catalogue
-from riccati_verify.evidence.records import ClaimRecord, Report
-from riccati_verify.report.files import AUDIT_FILES, ReportFolder, now, versions, write_report
+from riccati_verify.audit.messages import take
+from riccati_verify.errors import InputError, Unfinished
+from riccati_verify.evidence.records import ClaimRecord, Finding, Report
+from riccati_verify.report.audit_files import AUDIT_FILES, write_report
+from riccati_verify.report.files import ReportFolder, now, versions
 from riccati_verify.report.quoting import printable, shell_command
 from riccati_verify.report.text import verdict
-from riccati_verify.runner.summary import blank_record
+from riccati_verify.runner.summary import blank_record, combine
+
+SCRATCH = pytest.StashKey[Path]()  # a folder that the controller and its local workers share
+UNFINISHED = 3
 
 
 def claim_id(nodeid: str) -> str | None:
-    """Of a claim's test, or of one of its shards."""
+    """The claim that a test or a shard checks, or None for any other test."""
     test, _, parameter = nodeid.rpartition("::")[2].partition("[")
     return parameter[:-1].partition("/")[0] if test in ("test_claim", "shard") else None
 
 
+def watchdog_note(scratch: Path, worker: str) -> Path:
+    """Where a worker's watchdog says why it ended that worker."""
+    return scratch / f"{worker}.overdue"
+
+
 class Recorder:
-    """Records an audit. The report is written as incomplete before the work, so no crash passes for success."""
+    """Records an audit. The report is written as incomplete before the work, and again with each new violation."""
 
     def __init__(self, config: pytest.Config, catalogue: Catalogue) -> None:
-        self.options, self.catalogue = config.option, catalogue
+        self.config, self.options, self.catalogue = config, config.option, catalogue
         self.seed: int = self.options.seed or 0
         self.started, self.clock = now(), time.monotonic()
         self.planned: set[str] = set()
         self.finished: set[str] = set()
         self.report: Report | None = None
+        self.failure: InputError | Unfinished | None = None  # why the results could not be written
+        self._folder: ReportFolder | None = None
         self._records: dict[str, ClaimRecord] = {}
+        self._early: dict[str, ClaimRecord] = {}  # violations from tests that have not finished, by test
+        self._drafts: set[str] = set()  # the case files that were written for those
+        self._other_tests_failed = False
 
-    @cached_property
-    def folder(self) -> ReportFolder:
-        return ReportFolder(self.options.out, AUDIT_FILES, filter(None, [self.options.claims]))
+    def open_folder(self) -> ReportFolder:
+        self._folder = self._folder or ReportFolder(self.options.out, AUDIT_FILES, filter(None, [self.options.claims]))
+        return self._folder
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.pytest_xdist_node_collection_finished([item.nodeid for item in session.items])
@@ -46,24 +63,52 @@ class Recorder:
         claims = {nodeid: id for nodeid in ids if (id := claim_id(nodeid)) and id in self.catalogue.all}
         if self.report is None and not self.options.collectonly:
             self.planned = set(claims)
-            self.begin(list(dict.fromkeys(claims.values())))
+            with self._stopping_on_failure():
+                self.begin(list(dict.fromkeys(claims.values())))
 
     def begin(self, ids: list[str]) -> None:
         if ids:
             self._records = {id: blank_record(self.catalogue.all[id]) for id in ids}
             self.write()
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         id = claim_id(report.nodeid)
-        if id is None or report.nodeid not in self.planned or report.when == "teardown":
+        if id is None or report.nodeid not in self.planned:
+            self._other_tests_failed |= report.failed
             return
-        if sent := dict(report.user_properties).get("record"):
-            self.finished.add(report.nodeid)
-            self.receive(id, str(sent))
-        elif report.skipped:
-            self.pass_over(report.nodeid)
-        elif report.failed:
-            self.lose(id, str(report.longrepr).splitlines()[-1])
+        record, finding = take(report, "record"), take(report, "early finding")
+        with self._stopping_on_failure():
+            if report.when == "teardown":
+                return
+            if finding:
+                self._receive_early(id, report.nodeid, msgspec.json.decode(finding, type=Finding))
+            elif record:
+                self.finished.add(report.nodeid)
+                self._early.pop(report.nodeid, None)
+                self.receive(id, record)
+            elif report.skipped:
+                self.pass_over(report.nodeid)
+            elif report.failed:
+                overdue = self._overdue(report)
+                self.lose(id, overdue or str(report.longrepr).splitlines()[-1], overdue=bool(overdue))
+
+    def _overdue(self, report: pytest.TestReport) -> str:
+        """The complaint of the watchdog, if it ended the worker that ran this test."""
+        if worker := getattr(report, "node", None):
+            note = watchdog_note(self.config.stash[SCRATCH], worker.gateway.id)
+            return note.read_text("utf-8") if note.exists() else ""
+        return ""
+
+    def _receive_early(self, id: str, nodeid: str, finding: Finding) -> None:
+        self._early[nodeid] = record = blank_record(self.catalogue.all[id])
+        record.status, record.findings, record.case_files = "violated", [finding], [finding.file]
+        if not (self.options.out / finding.file).exists():
+            self._drafts.add(finding.file)
+        self.keep_early(nodeid, record)
+
+    def keep_early(self, nodeid: str, record: ClaimRecord) -> None:
+        self.write()
 
     def receive(self, id: str, sent: str) -> None:
         self._records[id] = msgspec.json.decode(sent, type=ClaimRecord)
@@ -71,11 +116,11 @@ class Recorder:
     def pass_over(self, nodeid: str) -> None:
         """A skipped claim stays `not-run`."""
 
-    def lose(self, id: str, reason: str) -> None:
+    def lose(self, id: str, reason: str, *, overdue: bool) -> None:
         self._records[id].status, self._records[id].reason = "error", reason
 
     def records(self) -> dict[str, ClaimRecord]:
-        return self._records
+        return dict(self._records)
 
     def progress(self) -> tuple[float, str]:
         """The share that is done, and a caption."""
@@ -83,8 +128,12 @@ class Recorder:
 
     def summarize(self) -> Report:
         records = self.records()
+        for early in self._early.values():
+            records[early.id] = combine(blank_record(self.catalogue.all[early.id]), [records[early.id], early])
         for id, record in records.items():
             record.source = self.catalogue.part_of_paper(id)
+            if record.restates:  # it shows the counterexamples only of claims that are not in the report themselves
+                record.findings = [finding for finding in record.findings if finding.case.claim not in records]
         program = Path(sys.argv[0])
         name = program.parent.name if program.stem == "__main__" else program.name
         return Report(
@@ -94,25 +143,46 @@ class Recorder:
             versions=versions(),
             profile=self.options.profile,
             seed=self.seed,
-            claims_file=self.options.claims and str(self.options.claims),
+            claims_file=self.options.claims and printable(str(self.options.claims)),
             complete=self.finished == self.planned,
             seconds=round(time.monotonic() - self.clock, 2),
             claims=[records[id] for id in self.catalogue.all if id in records],
         )
 
     def write(self) -> None:
+        folder = self.open_folder()
         self.report = self.summarize()
-        write_report(self.report, self.folder)
+        write_report(self.report, folder)
+        superseded = self._drafts - {file for record in self.report.claims for file in record.case_files}
+        for file in superseded:
+            (folder.path / file).unlink(missing_ok=True)
+        self._drafts -= superseded
+
+    @contextmanager
+    def _stopping_on_failure(self) -> Iterator[None]:
+        """pytest would show an error in a hook as a traceback."""
+        try:
+            yield
+        except (InputError, Unfinished) as failure:
+            self.failure = failure
+            pytest.exit(str(failure), pytest.ExitCode.USAGE_ERROR if isinstance(failure, InputError) else UNFINISHED)
 
     def pytest_report_header(self) -> str:
         return f"riccati-verify: seed {self.seed}"
 
+    @pytest.hookimpl(tryfirst=True)  # before xdist waits for its workers
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self.report:
+        if not self.report:
+            return
+        try:
             self.write()
-            if self.report.exit_code and session.exitstatus == pytest.ExitCode.OK:
-                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        except (InputError, Unfinished) as failure:
+            self.failure = failure
+        # To pytest an undecided claim is a failed test, but the exit code 1 is kept for violations.
+        if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) and not self._other_tests_failed:
+            session.exitstatus = self.report.exit_code or (UNFINISHED if self.failure else session.exitstatus)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.report:
-            terminalreporter.write_line(f"{verdict(self.report)} Report: {self.options.out / 'report.html'}")
+            where = self.failure or f"Report: {self.options.out / 'report.html'}"
+            terminalreporter.write_line(printable(f"{verdict(self.report)} {where}"))

@@ -2,17 +2,19 @@
 
 import secrets
 import time
+from contextlib import suppress
 
 import msgspec
 import pytest
 from filelock import FileLock, Timeout
 
-from riccati_verify.audit.campaign import Store, Totals, digest
+from riccati_verify.audit.campaign import Store, Totals, digests
 from riccati_verify.audit.catalogue import Catalogue
 from riccati_verify.audit.recorder import Recorder
-from riccati_verify.audit.shards import Orders
+from riccati_verify.audit.shards import Orders, shard_round
+from riccati_verify.claims.stored import RETIRED
 from riccati_verify.errors import InputError
-from riccati_verify.evidence import Restatement
+from riccati_verify.evidence import Declaration, Restatement
 from riccati_verify.evidence.records import Campaign, ClaimRecord, Report, Shard
 from riccati_verify.report.files import prepare_folder
 from riccati_verify.report.text import stress_progress
@@ -34,12 +36,16 @@ class StressRecorder(Recorder):
         self.totals: dict[str, Totals] = {}
         self.store = self._resume() if self.options.resume else self._create()
         self.campaign, self.seed = self.store.campaign, self.store.campaign.seed
-        self._track(self.campaign.claims)
-        asked = catalogue.select(self.campaign.patterns)
-        self.restatements = [declared for declared in asked if isinstance(declared, Restatement)]
+        self.overdue: dict[str, str] = {}  # the watchdog's complaint, by claim
+        self.lost: dict[str, str] = {}
+        self._track([id for id in self.campaign.claims if id not in RETIRED])
+        if self.campaign.claims and not self.totals:
+            raise InputError(f"the claims of this campaign have all been retired: {', '.join(self.campaign.claims)}")
+        self.restatements = [declared for declared in self._asked() if isinstance(declared, Restatement)]
         self.spent = 0.0
         for shard in self.store.shards():
-            self.totals[shard.record.id].add(shard)
+            if shard.record.id not in RETIRED:
+                self.totals[shard.record.id].add(shard)
             self.spent = max(self.spent, shard.elapsed)
         if self.options.resume and self.options.stress:
             self.campaign.duration = self.spent + self.options.stress
@@ -54,7 +60,7 @@ class StressRecorder(Recorder):
             dimension=options.dimension,
             horizon=options.horizon,
             patterns=options.only,
-            claims_digest=digest(options.claims),
+            claims_digest=digests(options.claims)[0],
         )
         return Store.create(options.out, campaign)
 
@@ -62,7 +68,7 @@ class StressRecorder(Recorder):
         options = self.options
         store = Store.latest(options.out, options.seed)
         campaign = store.campaign
-        if campaign.claims_digest != digest(options.claims):
+        if campaign.claims_digest not in digests(options.claims):
             needed = "the same claims file, unchanged, in --claims" if campaign.claims_digest else "no --claims"
             raise InputError(f"resuming this campaign needs {needed}")
         for name in ("dimension", "horizon"):
@@ -72,24 +78,38 @@ class StressRecorder(Recorder):
             raise InputError("a campaign keeps its claims; leave the patterns out, or start a new campaign")
         return store
 
+    def _asked(self) -> list[Declaration]:
+        """The claims that the campaign's patterns match today. One may have named only claims that are now retired."""
+        asked = [] if self.campaign.patterns else self.catalogue.select()
+        for pattern in self.campaign.patterns:
+            with suppress(InputError):
+                asked += self.catalogue.select([pattern])
+        return asked
+
     def _track(self, ids: list[str]) -> None:
         for declared in self.catalogue.select(ids) if ids else ():
             self.totals |= {c.id: Totals(c) for c in self.catalogue.sources(declared) if c.id not in self.totals}
 
     def orders(self) -> Orders:
         remaining = self.seconds - (time.monotonic() - self.clock if self.report else 0)
-        return Orders(self.campaign, self.seconds, remaining, self.rounds_before)
+        return Orders(self.campaign, self.seconds, remaining, self.rounds_before, list(self.overdue))
 
     def begin(self, ids: list[str]) -> None:
         self._track(ids)
         if self.totals:
             self.clock = time.monotonic()
-            self.campaign.claims = list(self.totals)
+            self.campaign.claims = self.campaign.claims or list(self.totals)
             self.store.save()
             self.write()
 
     def elapsed(self) -> float:
         return self.spent + time.monotonic() - self.clock
+
+    def keep_early(self, nodeid: str, record: ClaimRecord) -> None:
+        """Store it as its shard, until the finished shard replaces it. So a resumed campaign has it too."""
+        self.store.add(Shard(round=shard_round(nodeid), elapsed=round(self.elapsed(), 2), record=record))
+        if self.totals[record.id].record().status != "violated":
+            self.write()
 
     def receive(self, id: str, sent: str) -> None:
         shard = msgspec.json.decode(sent, type=Shard)
@@ -104,11 +124,17 @@ class StressRecorder(Recorder):
         """A shard that begins after the campaign's time is up leaves nothing undone."""
         self.finished.add(nodeid)
 
-    def lose(self, id: str, reason: str) -> None:
+    def lose(self, id: str, reason: str, *, overdue: bool) -> None:
         """The shard is not stored, so the run is incomplete and `--resume` takes it up."""
+        (self.overdue if overdue else self.lost)[id] = reason
 
     def records(self) -> dict[str, ClaimRecord]:
         records = {id: totals.record() for id, totals in self.totals.items()}
+        for id, record in records.items():
+            if id in self.overdue and record.status != "violated":
+                record.status, record.reason = "error", self.overdue[id]
+            elif id in self.lost and record.status in ("holds", "corrected", "not-run"):
+                record.reason = f"a shard was lost: {self.lost[id]}"
         for declared in self.restatements:
             sources = [claim.id for claim in self.catalogue.sources(declared)]
             if all(id in records for id in sources):

@@ -2,10 +2,11 @@
 
 import click
 
-from riccati_verify.cli.audit import audit, claims, replay
+from riccati_verify.cli.audit import audit, claims
 from riccati_verify.cli.check import check
 from riccati_verify.cli.conform import conform
 from riccati_verify.cli.exit_codes import Commands
+from riccati_verify.cli.replay import replay
 from riccati_verify.cli.stress import stress
 
 

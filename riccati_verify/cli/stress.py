@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -31,28 +32,25 @@ DEFAULT_SECONDS = 60
 @options.claims_file
 @options.out
 @options.junit_xml
+@options.case_timeout
+@options.verbose
 def stress(
-    patterns: tuple[str, ...],
     duration: float | None,
     dimension: int | None,
     horizon: int | None,
     resume: bool,
-    workers: int,
     hosts: tuple[str, ...],
     remote_python: str,
     ssh_config: Path | None,
     seed: int | None,
-    claims_file: Path | None,
-    out: Path,
-    junit_xml: str | None,
+    **shared: Any,
 ) -> None:
     """Search for violations for a given time, in parallel."""
     from riccati_verify.audit.hosts import gateways
     from riccati_verify.audit.launch import Run
-    from riccati_verify.report.terminal import print_report
 
     terminal = sys.stdout  # pytest's own output is diverted while it runs
-    report = Run(patterns, workers, claims_file, out, junit_xml).stress(
+    exit_code = Run(**shared).stress(
         [gateway for host in hosts for gateway in gateways(host, remote_python, ssh_config)],
         resume,
         lambda seed: click.echo(f"Seed {seed}", terminal),
@@ -61,7 +59,4 @@ def stress(
         dimension=dimension,
         horizon=horizon,
     )
-    print_report(report, out)
-    if not report.complete:
-        click.echo("Finished shards are stored. Add --resume to continue.")
-    sys.exit(report.exit_code)
+    sys.exit(exit_code)

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,14 +12,11 @@ from pathlib import Path
 import msgspec
 
 from riccati_verify.errors import InputError, Unfinished
-from riccati_verify.evidence.records import ClaimRecord, Report
-from riccati_verify.report.pages import render
 from riccati_verify.report.seals import is_ours, sealed
 
 _LIBRARIES = ("riccati-verify", "numpy", "scipy", "mpmath", "python-flint", "hypothesis")
 # Of every command. Cases, certificates and campaigns have names of their own, and outlive the report.
 _REPORT_FILES = ("report.json", "report.html", "report.md", "findings.tex", "steady.npz")
-AUDIT_FILES = ("report.md", "report.html")
 
 
 def versions() -> dict[str, str]:
@@ -112,12 +110,6 @@ def _as_json(record: msgspec.Struct) -> bytes:
     return msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n"
 
 
-def write_case_files(record: ClaimRecord, out: Path) -> None:
-    for finding in record.findings:
-        write_json(out / finding.file, finding.case)
-
-
-def write_report(report: Report, folder: ReportFolder) -> None:
-    for record in report.claims:
-        write_case_files(record, folder.path)
-    folder.write(report, {name: render(f"{name}.jinja", report=report, out=folder.path) for name in AUDIT_FILES})
+def file_stem(id: str) -> str:
+    """A claim's id as part of a file name. Capitals are marked, since macOS and Windows take `a` and `A` as one name."""
+    return re.sub("[A-Z]", r"+\g<0>", id)

@@ -1,11 +1,11 @@
 """The Jinja environment. HTML templates escape everything that they are given."""
 
 import re
-from fractions import Fraction
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup, escape
+from mpmath import mpf
 
 from riccati_verify.report import plots, text
 from riccati_verify.report.quoting import printable
@@ -43,7 +43,7 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(mathematics=mathematics, markdown=markdown, ratio=text.ratio, equations=text.equations)
-    environment.filters["decimal"] = lambda number: float(Fraction(number))
+    environment.filters["decimal"] = lambda number: float(mpf(number))
     environment.globals.update(text=text, plots=plots)
     return environment
 

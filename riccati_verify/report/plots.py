@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,10 +21,12 @@ _THEME = {INK: "var(--ink)", ACCENT: "var(--accent)", ALARM: "var(--bad)", MUTED
 def figure(draw: Callable[["Axes"], object], x_label: str, y_label: str) -> Markup:
     """Draw with the colours above. Labelled lines get a legend."""
     # Matplotlib is slow to import, and most small runs have nothing to plot.
-    from matplotlib import rc_context, ticker
+    from matplotlib import rc_context, rcdefaults, rcParams, ticker
     from matplotlib.figure import Figure
 
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9, "text.parse_math": False}):
+    with rc_context():
+        rcdefaults()  # the user's own settings may need LaTeX, or colours that the page's theme cannot replace
+        rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9, "text.parse_math": False})
         canvas = Figure((4.4, 2.8))
         axes = canvas.add_axes((0.17, 0.17, 0.8, 0.8), xlabel=x_label, ylabel=y_label)
         draw(axes)
@@ -49,6 +51,8 @@ def figure(draw: Callable[["Axes"], object], x_label: str, y_label: str) -> Mark
 
 def along_index(curve: Curve) -> Markup:
     """Both sides of a bound at each point of one case."""
+    if not _drawable(curve.actual + curve.bound):
+        return Markup()
 
     def draw(axes: "Axes") -> None:
         axes.plot(curve.x, curve.bound, "--", color=INK, label="bound")
@@ -60,6 +64,8 @@ def along_index(curve: Curve) -> Markup:
 
 def across_cases(points: Sequence[tuple[float, float]], status: str) -> Markup:
     """Actual against bound, one point for each case. Violations lie above the diagonal."""
+    if not _drawable(np.ravel(points)):
+        return Markup()
     actual, bound = np.array(points).T
     below, above = ("repaired", "as worded") if status == "corrected" else ("holds", "violation")
 
@@ -83,6 +89,11 @@ def rate(curve: Curve) -> Markup:
         axes.loglog(x, curve.actual, "o", color=ACCENT, label="measured")
 
     return figure(draw, curve.along, "")
+
+
+def _drawable(values: Iterable[float]) -> bool:
+    """Matplotlib's ticks overflow long before float64 does."""
+    return all(value == 0 or 1e-100 < abs(value) < 1e100 for value in values)
 
 
 def _scale(values: Sequence[float]) -> str:

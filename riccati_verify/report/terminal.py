@@ -57,20 +57,23 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
 def print_claims(claims: Iterable[Declaration]) -> None:
     """A table on a terminal, and one line for each claim in a pipe."""
     terminal = console()
-    rows = [(claim.id, text.equations(list(claim.equations)), claim.statement) for claim in claims]
+    rows = [
+        (claim.id, text.equations(claim.equations), claim.statement, claim.place.role, str(claim.place))
+        for claim in claims
+    ]
     if not terminal.is_terminal:
         print(*(printable("\t".join(row)) for row in rows), sep="\n")
         return
     table = Table(box=None, pad_edge=False)
     table.add_column("claim", no_wrap=True, style="bold")
-    table.add_column("equations", max_width=18)
-    table.add_column("statement")
-    for row in rows:
-        table.add_row(*row)
+    table.add_column("role")
+    table.add_column("statement, equations and place", overflow="fold")
+    for id, equations, statement, role, place in rows:
+        table.add_row(id, role, Text(printable(statement)) + Text(printable(f"\n{place} {equations}"), "dim"))
     terminal.print(table)
 
 
-def print_report(report: Report, out: Path) -> None:
+def print_report(report: Report, out: Path, *, verbose: bool) -> None:
     table = Table("claim", "status", box=None, pad_edge=False)
     for heading in ("cases", "worst ratio", "variants refuted"):
         table.add_column(heading, justify="right")
@@ -90,3 +93,5 @@ def print_report(report: Report, out: Path) -> None:
             terminal.print(f"\n{text.explain(record, out, report.claims_file)}", soft_wrap=True)
     terminal.print(f"\n{text.verdict(report)}", style="bold", soft_wrap=True)
     terminal.print(f"Seed {report.seed}, {report.seconds:.1f} s. Report: {out / 'report.html'}", soft_wrap=True)
+    if report.mode == "stress" and not report.complete:
+        terminal.print("Finished shards are stored. Add --resume to continue.")

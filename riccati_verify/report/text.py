@@ -1,7 +1,7 @@
 """The wording that the terminal, Markdown and HTML share."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from textwrap import fill, indent
 
@@ -51,7 +51,7 @@ def ratio(value: float | None) -> str:
     return next(text for digits in range(3, 18) if (text := f"{value:.{digits}g}") != "1" or value == 1)
 
 
-def equations(numbers: list[int]) -> str:
+def equations(numbers: Iterable[int]) -> str:
     return " ".join(f"({number})" for number in numbers)
 
 
@@ -109,6 +109,10 @@ def explain(record: ClaimRecord, out: Path | None, claims_file: Path | str | Non
         lines += ["on the case", *(f"  {name} = {one_line(rows)}" for name, rows in inputs(finding.case.values))]
         if out is not None:
             lines.append(f"Replay: {replay_command(finding.file, out, claims_file)}")
+    if record.crash:
+        lines += ["on the case", *(f"  {name} = {one_line(rows)}" for name, rows in inputs(record.crash.case.values))]
+        if out is not None:
+            lines.append(f"Replay: {replay_command(record.crash.file, out, claims_file)}")
     return (
         f"{record.id} {equations(record.equations)}".strip() + f": {record.status}\n" + indent("\n".join(lines), "  ")
     )

@@ -51,6 +51,8 @@ class _Timer:
 
 
 _timers: list[_Timer] = []
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_timers.clear)  # the watchdog knows only the parent
 
 
 def time_limit(task: str, at_least: float = 0) -> AbstractContextManager[None]:
@@ -81,7 +83,7 @@ def watching(seconds: float, note: Path | None = None) -> Iterator[None]:
         process = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=shared))
         stack.callback(process.kill)
         _timers.append(timer)
-        stack.callback(_timers.remove, timer)
+        stack.callback(_timers.pop)
         yield
 
 
