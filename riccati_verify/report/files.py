@@ -111,5 +111,5 @@ def _as_json(record: msgspec.Struct) -> bytes:
 
 
 def file_stem(id: str) -> str:
-    """A claim's id as part of a file name. Capitals are marked, since macOS and Windows take `a` and `A` as one name."""
+    """A claim's id as part of a file name. Capitals are marked: to macOS and Windows `a` and `A` are one name."""
     return re.sub("[A-Z]", r"+\g<0>", id)

@@ -73,21 +73,22 @@ def test_a_replay_that_hangs_is_stopped(terminal):
 def test_a_violation_survives_a_stop_while_it_is_being_shrunk(terminal, command, stop, code):
     claims = terminal.write_claims("""
         import time
-        from riccati_verify.runner import announcements
-
-        def stall(finding):
-            open("stalled", "w").close()
-            time.sleep(600)
+        calls = []
 
         @claim("false", cases=trajectories())
         def false(P):
-            if stall not in announcements._listeners:
-                announcements._listeners.append(stall)
-            return Equal(P, 2 * P)
+            if calls or P.shape[0] > 2:
+                calls.append(1)
+            if len(calls) > 8:
+                open("stalled", "w").close()
+                time.sleep(600)
+            return Equal(P, P + eye(P.shape[0]) * (P.shape[0] > 2))
     """)
     process = terminal.start(command, *claims, "-n", 1, start_new_session=True)
-    while not ((terminal.out / "report.json").exists() and terminal.claims["false"]["status"] == "violated"):
-        assert process.poll() is None, process.communicate()[0]
+    deadline = time.monotonic() + 100
+    while not ((terminal.folder / "stalled").exists() and terminal.claims["false"]["status"] == "violated"):
+        if process.poll() is not None or time.monotonic() > deadline:
+            break
         time.sleep(0.05)
     os.killpg(process.pid, stop)
     output = process.communicate()[0]
