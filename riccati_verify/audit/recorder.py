@@ -52,7 +52,9 @@ class Recorder:
         self._other_tests_failed = False
 
     def open_folder(self) -> ReportFolder:
-        self._folder = self._folder or ReportFolder(self.options.out, AUDIT_FILES, filter(None, [self.options.claims]))
+        if self._folder is None:
+            unfinished = msgspec.structs.replace(self.summarize(), complete=False)
+            self._folder = ReportFolder(self.options.out, AUDIT_FILES, filter(None, [self.options.claims]), unfinished)
         return self._folder
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:

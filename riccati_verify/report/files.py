@@ -32,18 +32,23 @@ class ReportFolder:
 
     `names` are the files that the run may write beside report.json, and `inputs` the files that it reads. If the
     user has a file of one of those names, InputError is raised and nothing is changed. Otherwise the older report is
-    removed, whichever command wrote it, so that a killed run leaves none.
+    removed, whichever command wrote it, so that a killed run leaves none. The record `first`, if given, takes its place.
 
         folder = ReportFolder(out, ["report.html"], inputs=[model_file])
         folder.write(record, {"report.html": page})
     """
 
-    def __init__(self, path: Path, names: Collection[str], inputs: Iterable[Path] = ()) -> None:
+    def __init__(
+        self, path: Path, names: Collection[str], inputs: Iterable[Path] = (), first: msgspec.Struct | None = None
+    ) -> None:
         self.path, self._inputs = path, [file for file in inputs if os.path.exists(file)]  # noqa: PTH110, never raises
         prepare_folder(path)
         for name in ("report.json", *names):
             self._require_free(name)
-        self._remove(_REPORT_FILES)
+        if first is None:
+            self._remove(_REPORT_FILES)
+        else:
+            self.write(first, {})
 
     def write(self, record: msgspec.Struct, files: Mapping[str, str | bytes]) -> None:
         """Write the record as report.json, and the other files. It may be called again as the run goes on."""
