@@ -32,7 +32,7 @@ class ReportFolder:
 
     `names` are the files that the run may write beside report.json, and `inputs` the files that it reads. If the
     user has a file of one of those names, InputError is raised and nothing is changed. Otherwise the older report is
-    removed, whichever command wrote it, so that a killed run leaves none. The record `first`, if given, takes its place.
+    removed, whichever command wrote it, so that a killed run leaves none. The record `first`, if any, replaces it.
 
         folder = ReportFolder(out, ["report.html"], inputs=[model_file])
         folder.write(record, {"report.html": page})
