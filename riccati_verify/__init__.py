@@ -7,7 +7,7 @@ from typing import Any
 _HOMES = {
     "evidence": (
         "claim", "Restatement", "Correction", "require",
-        "Equal", "AtMost", "Loewner", "Rarely", "Slope", "SampledSlope",
+        "Equal", "AtMost", "Loewner", "Rarely", "OnAverage", "Slope", "SampledSlope",
         "EXACT", "RATIONAL", "HIGH_PRECISION", "ROUNDED",
     ),
     "filters": ("etkf", "localized_etkf", "kalman_update", "steady_covariance"),

@@ -13,7 +13,7 @@ from riccati_verify.arithmetic import Array
 from riccati_verify.conformance.oracle import Analysis, Steady
 from riccati_verify.conformance.problem import Problem
 from riccati_verify.conformance.promise import Promise
-from riccati_verify.evidence.statistics import LEVEL
+from riccati_verify.evidence.estimates import LEVEL
 
 MARGIN = 64
 # No larger error is called accurate, however ill-conditioned the case.

@@ -2,8 +2,9 @@
 
 from riccati_verify.evidence.arithmetics import EXACT, HIGH_PRECISION, RATIONAL, ROUNDED
 from riccati_verify.evidence.declaration import Claim, Correction, Declaration, Restatement, claim
+from riccati_verify.evidence.rates import SampledSlope, Slope
 from riccati_verify.evidence.relations import AtMost, Equal, Evidence, Loewner, Skipped, Unresolved, require
-from riccati_verify.evidence.statistics import Rarely, SampledSlope, Slope
+from riccati_verify.evidence.statistics import OnAverage, Rarely
 
 __all__ = [
     "EXACT",
@@ -17,6 +18,7 @@ __all__ = [
     "Equal",
     "Evidence",
     "Loewner",
+    "OnAverage",
     "Rarely",
     "Restatement",
     "SampledSlope",

@@ -4,6 +4,8 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
+from riccati_verify.evidence.estimates import Estimate
+
 Status: TypeAlias = Literal["holds", "corrected", "violated", "undecided", "error", "not-run"]
 Role: TypeAlias = Literal["paper", "ours", "user"]
 Weight: TypeAlias = Literal["finding", "remark", "wording"]
@@ -142,6 +144,7 @@ class ClaimRecord(Struct, kw_only=True):
     cross_check: CrossCheck | None = None
     false_variants: list[Variant] = []
     rate: Curve | None = None
+    estimates: list[Estimate] = []  # what its statistical tests exclude
     findings: list[Finding] = []
     crash: Crash | None = None
     case_files: list[str] = []

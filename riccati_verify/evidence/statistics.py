@@ -1,19 +1,20 @@
-"""Evidence about probabilities and rates."""
+"""Evidence from independent trials: a probability, or an expectation."""
 
 from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from math import inf, log
+from typing import Any, Self
 
 import numpy as np
 
-from riccati_verify.arithmetic import Array, Scalar, log, special
+from riccati_verify.arithmetic import Array, Scalar, special
+from riccati_verify.evidence.estimates import LEVEL, Estimate, mean_estimate
 from riccati_verify.evidence.relations import Evidence, Sides, Unresolved, points
 
-# The false-alarm probability of one test. A million of them stay below the audit's 1e-6.
-LEVEL = 1e-12
-_NOISE = 2.0**-30  # a smaller change of slope may be rounding
+_FEWEST_SAMPLES = 100  # with fewer, even samples that are all on the wrong side may not reach the level
 
 
 def critical_count(trials: int, probability: float, level: float = LEVEL) -> int:
@@ -21,105 +22,135 @@ def critical_count(trials: int, probability: float, level: float = LEVEL) -> int
     return bisect_left(range(trials), True, key=lambda k: special("bdtrc")(k, trials, probability) <= level)
 
 
+class Statistical(Evidence):
+    """Evidence that holds only to within an interval, which the report states."""
+
+    @abstractmethod
+    def estimate(self) -> Estimate: ...
+
+
+class Sampled(Statistical):
+    """Evidence from random trials, which more trials make sharper."""
+
+    @property
+    @abstractmethod
+    def draws(self) -> list[Array]:
+        """Its arrays of independent trials, in float64."""
+
+    @abstractmethod
+    def joined(self, replicates: Sequence[Self]) -> Self:
+        """This evidence with the trials of all the replicates."""
+
+    @abstractmethod
+    def suspicion(self) -> float:
+        """About -log of the chance that a true claim would look this bad. It directs the search, and convicts none."""
+
+    def is_sharp(self) -> bool:
+        """Whether more trials would add nothing."""
+        estimate = self.estimate()
+        return estimate.high <= estimate.claimed
+
+
+def as_samples(values: Any, owner: str) -> Array:
+    if not np.ndim(values):
+        raise TypeError(f"{owner} takes an array or a list, with one value for each trial")
+    return np.ravel(np.asarray(values, float))
+
+
 @dataclass(frozen=True)
-class Rarely(Evidence):
+class Rarely(Sampled):
     """An event has at most this probability, by the exact binomial test.
 
-    `happened` says for each independent trial whether it did. A false variant gives another such array.
+    `happened` says for each independent trial whether it did. A false variant gives another probability, or
+    another such array.
+
+        Rarely(abs(RandomState(seed).normal(size=200)) > 2, 0.05, unlike={"one tail": 0.023})
     """
 
     happened: Array
     probability: Scalar
 
+    @cached_property
+    def draws(self) -> list[Array]:
+        happened = as_samples(self.happened, "Rarely")
+        if ((happened != 0) & (happened != 1)).any():
+            raise TypeError("Rarely takes one Boolean for each trial, such as errors > bound")
+        return [happened]
+
+    @property
+    def _claimed(self) -> float:
+        if not float(self.probability) >= 0:
+            raise ValueError(f"a probability cannot be {self.probability}")
+        return min(float(self.probability), 1)
+
     def against(self, right: Any) -> Evidence:
-        return replace(self, happened=right)
+        return replace(self, happened=right) if np.ndim(right) else replace(self, probability=right)
+
+    def joined(self, replicates: Sequence[Self]) -> Self:
+        # With unequal probabilities the count has a lighter tail than the binomial law of their average (Hoeffding).
+        happened = [other.draws[0] for other in replicates]
+        probability = np.average([other._claimed for other in replicates], weights=list(map(len, happened)))
+        return replace(self, happened=np.concatenate(happened), probability=float(probability))
 
     def sides(self) -> Iterator[Sides]:
-        if not np.ndim(self.happened):
-            raise TypeError("Rarely takes an array or a list, with one Boolean for each trial")
-        trials = np.size(self.happened)
-        critical = critical_count(trials, min(float(self.probability), 1))
+        [happened] = self.draws
+        trials = len(happened)
+        critical = critical_count(trials, self._claimed)
         if critical >= trials:
             raise Unresolved(f"{trials} trials are too few to refute this probability")
         label = f"{self.label} (events in {trials} trials, against the binomial limit)"
-        yield Sides(label, "≤", points(np.count_nonzero(self.happened)), points(critical + 0.5), 1)
+        yield Sides(label, "≤", points(np.count_nonzero(happened)), points(2 * critical + 1) / 2, 1)
+
+    def suspicion(self) -> float:
+        [happened] = self.draws
+        chance = special("bdtrc")(np.count_nonzero(happened) - 1, len(happened), self._claimed)
+        return -log(chance) if chance else inf
+
+    def estimate(self) -> Estimate:
+        return mean_estimate(self.label, "probability", self.draws[0], self._claimed, (0, 1))
 
 
 @dataclass(frozen=True)
-class Rate(Evidence):
-    """y ∝ x^expected in the limit that the grid x runs towards.
+class OnAverage(Sampled):
+    """The expectation of independent samples is at most `bound`. A false variant gives another bound, or other samples.
 
-    `unlike` gives rival slopes as numbers. The case is decided only if the measured interval excludes
-    them all, and also the slopes half a unit either side of the expected one.
+    `within` is a range that no sample can leave. Its lower end makes a refutation rigorous, and its upper end the
+    stated power; an infinite end is replaced by the normal approximation.
+
+        OnAverage(variances / (1 + variances), number(1) / 2, within=(0, 1))
     """
 
-    x: Sequence[Scalar]
-    y: Sequence[Any]
-    expected: Scalar
-    along: str = field(default="x", kw_only=True)  # the name of x, for the plot
+    samples: Array
+    bound: Scalar
+    within: tuple[Scalar, Scalar] = field(default=(-inf, inf), kw_only=True)
 
-    @abstractmethod
-    def interval(self) -> tuple[Scalar, Scalar]: ...
-
-    @abstractmethod
-    def curve(self) -> list[float]:
-        """The values to plot against x."""
+    @cached_property
+    def draws(self) -> list[Array]:
+        samples, (least, most) = as_samples(self.samples, "OnAverage"), map(float, self.within)
+        if len(outside := samples[(samples < least) | (samples > most)]):
+            raise ValueError(f"the sample {outside[0]} is not within ({least}, {most})")
+        return [samples]
 
     def against(self, right: Any) -> Evidence:
-        return replace(self, expected=right, unlike={})
+        return replace(self, samples=right) if np.ndim(right) else replace(self, bound=right)
+
+    def joined(self, replicates: Sequence[Self]) -> Self:
+        samples = [other.draws[0] for other in replicates]
+        bound = np.average([float(other.bound) for other in replicates], weights=list(map(len, samples)))
+        least, most = np.array([other.within for other in replicates], float).T
+        return replace(self, samples=np.concatenate(samples), bound=float(bound), within=(least.min(), most.max()))
 
     def sides(self) -> Iterator[Sides]:
-        if len(self.x) != len(self.y):
-            raise ValueError(f"a slope needs one y for each x, not {len(self.y)} for {len(self.x)}")
-        low, high = self.interval()
-        rivals = [*self.unlike.values(), self.expected - 0.5, self.expected + 0.5]
-        if low <= self.expected <= high and any(low <= rival <= high for rival in rivals if not callable(rival)):
-            raise Unresolved("the interval for the slope does not exclude its rivals")
-        label = f"{self.label} (distance from the expected slope, against the interval's radius)"
-        yield Sides(label, "≤", points(abs((low + high) / 2 - self.expected)), points((high - low) / 2), 1)
+        if (trials := len(self.draws[0])) < _FEWEST_SAMPLES:
+            raise Unresolved(f"an expectation needs at least {_FEWEST_SAMPLES} samples, not {trials}")
+        estimate = self.estimate()
+        label = f"{self.label} (the least expectation that {trials} samples allow, against the bound)"
+        yield Sides(label, "≤", points(estimate.low), points(self.bound), abs(estimate.claimed) + abs(estimate.low))
 
+    def suspicion(self) -> float:
+        excess = self.draws[0] - float(self.bound)
+        return float(excess.sum() ** 2 / (2 * (excess**2).sum())) if excess.sum() > 0 else 0
 
-class Slope(Rate):
-    """A rate from an exact law or recursion, on a geometric grid of at least four points.
-
-    The slopes between neighbours converge, so the last is uncertain by no more than they have drifted.
-    """
-
-    def interval(self) -> tuple[Scalar, Scalar]:
-        if len(self.x) < 4:
-            raise ValueError("a slope needs at least four points")
-        if any(value <= 0 for value in self.y):
-            raise Unresolved("a quantity that vanishes has no slope")
-        slopes = np.diff(log(points(list(self.y)))) / np.diff(log(points(list(self.x))))
-        drift, miss, (before, last) = np.ptp(slopes), self.expected - slopes[-1], np.diff(slopes)[-2:]
-        # Steps that shrink slowly may still add up to the rest of the way, so they convict nothing.
-        heading_there = last * miss > 0 and abs(last) > _NOISE
-        if abs(miss) > drift and heading_there and abs(miss) * (abs(before) - abs(last)) < 2 * last**2:
-            raise Unresolved("the slopes still move towards the expected one: use a longer or a coarser grid")
-        return slopes[-1] - drift, slopes[-1] + drift
-
-    def curve(self) -> list[float]:
-        return [float(value) for value in self.y]
-
-
-class SampledSlope(Rate):
-    """A rate of medians: each y is an array of independent samples.
-
-    Order statistics bracket the two outer medians whatever the law, and so the slope between them.
-    """
-
-    def interval(self) -> tuple[Scalar, Scalar]:
-        first, last = (log(points(_median_bracket(samples))) for samples in (self.y[0], self.y[-1]))
-        slopes = (last - first[::-1]) / (log(self.x[-1]) - log(self.x[0]))
-        return slopes.min(), slopes.max()
-
-    def curve(self) -> list[float]:
-        return [float(np.median(samples)) for samples in self.y]
-
-
-def _median_bracket(samples: Array) -> Array:
-    ordered = np.sort(samples)
-    above = critical_count(len(ordered), 1 / 2, LEVEL / 4)
-    if above >= len(ordered) or not ordered[0] > 0:
-        raise Unresolved("a median needs at least 42 samples, all positive")
-    return ordered[[-1 - above, above]]
+    def estimate(self) -> Estimate:
+        least, most = map(float, self.within)
+        return mean_estimate(self.label, "mean", self.draws[0], float(self.bound), (least, most))

@@ -9,6 +9,7 @@ from hashlib import sha256
 from itertools import pairwise
 
 import hypothesis
+import numpy as np
 from hypothesis import HealthCheck, Phase, Verbosity
 
 from riccati_strategies import Case, Family, Tape, from_builder
@@ -46,6 +47,11 @@ def audit_claim(claim: Claim, profile: Profile, seed: int, *, needs_variant: boo
         if claim.family:
             needed = tally.decided + profile.cases
             _Search(tally, claim.family, seed).run(profile, needed)
+        if not any(finding.case.variant is None for finding in tally.findings):
+            tally.findings += tally.pooling.run(np.random.default_rng(derive_seed(seed, claim.id)), profile.cases)
+            unmet = unmet or tally.pooling.doubt
+            for trial in tally.pooling.witnesses:
+                tally.look_for_witnesses(trial, claim.arithmetics.search)
         tally.refute_variants()
         tally.cross_check()
     record = tally.record()

@@ -22,6 +22,7 @@ from riccati_verify.runner.tally import Tally
 from riccati_verify.runner.trial import BREAKDOWNS, Trial
 
 _CLIMBING_SHARE = 0.25
+_POOLING_SHARE = 0.75  # of the time of a statistical claim
 _STACK_SECONDS = 0.04  # stacks grow to about this much work
 _LARGEST_STACK = 1024
 _STACK_NUMBERS = 2**19  # in one matrix at all times, over the stack; this bounds the memory
@@ -59,18 +60,20 @@ class _Shard:
         self.deadline = 0.0
 
     def run(self, sizes: Tape, seconds: float) -> None:
-        self.deadline = time.monotonic() + seconds
+        self.deadline, pooling = time.monotonic() + seconds, self.tally.pooling
         while not self.tally.findings:
             start = time.monotonic()
             if self.tightest and start > self.deadline - _CLIMBING_SHARE * seconds:
                 count = self._climb(self.tightest[1])
             else:
                 count = self._examine(self._relatives(sizes, np.inf))
-            if (now := time.monotonic()) > self.deadline:
+            if (now := time.monotonic()) > self.deadline - _POOLING_SHARE * seconds * bool(pooling.candidates):
                 break
             self.count = max(
                 1, min(int(count * _STACK_SECONDS / (now - start + 1e-6)), 2 * self.count, self.largest_stack)
             )
+        if not self.tally.findings:
+            self.tally.findings += pooling.run_for(self.rng, self.deadline - time.monotonic())
         if self.tightest and not self.tally.findings:
             case = build(self.claim, self.tightest[1])[0]
             if dimension(case) <= self.tally.small:
@@ -137,7 +140,11 @@ class _Shard:
                     marks = reading.arithmetic.judge(lambda _: reading)
                     return marks.case_verdicts, marks.case_ratios
         cases = [stack] if count is None else map(stack.member, range(count))
-        judgements = [Trial(self.claim, case).judge(self.arithmetic)[:2] for case in cases]
+        judgements = []
+        for case in cases:
+            judgement = (trial := Trial(self.claim, case)).judge(self.arithmetic)
+            self.tally.pooling.watch(trial, judgement)
+            judgements.append(judgement[:2])
         return np.array([v for v, _ in judgements]), np.array([-1 if r is None else r for _, r in judgements])
 
     def _read_stack(self, stack: Case, count: int) -> Reading | None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from riccati_verify.evidence import Claim, Declaration, Restatement
+from riccati_verify.evidence.estimates import pool
 from riccati_verify.evidence.records import ClaimRecord, Status, Variant
 
 MOST_POINTS = 150
@@ -75,6 +76,9 @@ def combine(record: ClaimRecord, parts: Sequence[ClaimRecord]) -> ClaimRecord:
     checks = [part.cross_check for part in parts if part.cross_check]
     record.cross_check = max(checks, key=lambda check: check.ratio or 0, default=None)
     record.rate = next((part.rate for part in parts if part.rate), None)
+    record.estimates = pool(estimate for part in parts if part.id == record.id for estimate in part.estimates)
+    if refuting := [estimate for estimate in record.estimates if estimate.refutes]:
+        record.status, record.reason = "violated", str(refuting[0])
     record.tightest_points = [point for part in parts for point in part.tightest_points][-MOST_POINTS:]
     record.findings = list({finding.file: finding for part in parts for finding in part.findings}.values())
     record.case_files = list(dict.fromkeys(file for part in parts for file in part.case_files))

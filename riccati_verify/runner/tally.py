@@ -12,10 +12,11 @@ from riccati_strategies import Tape
 from riccati_verify.arithmetic import Arithmetic, Array, Float64, Mpmath
 from riccati_verify.evidence import Claim
 from riccati_verify.evidence.judge import Judgement, Verdict
+from riccati_verify.evidence.rates import Rate
 from riccati_verify.evidence.records import RATIO_BINS, ClaimRecord, CrossCheck, Curve, Finding, Variant
-from riccati_verify.evidence.statistics import Rate
 from riccati_verify.runner.findings import describe
 from riccati_verify.runner.inputs import dimension
+from riccati_verify.runner.pooling import Pooling
 from riccati_verify.runner.profiles import Profile
 from riccati_verify.runner.reduction import Reduction, build
 from riccati_verify.runner.summary import MOST_POINTS, blank_record
@@ -49,6 +50,7 @@ class Tally:
         self.checked: CrossCheck | None = None
         self.ratios: dict[str, float] = {}
         self.rate: Curve | None = None
+        self.pooling = Pooling(claim)
 
     def examine(self, trial: Trial, arithmetic: Arithmetic, *, pinned: bool = False) -> Judgement:
         """Judge one case, confirm it where the rules ask for that, and count it."""
@@ -60,6 +62,7 @@ class Tally:
             self.rechecks -= not pinned
             judgement = trial.confirm()
         self._count(trial, judgement, pinned)
+        self.pooling.watch(trial, judgement)
         self.arithmetics |= trial.arithmetics
         return judgement
 
@@ -172,6 +175,7 @@ class Tally:
         record.tightest_points = self.points[-MOST_POINTS:] if self.findings else []
         record.cross_check, record.rate, record.findings = self.checked, self.rate, self.findings
         record.ratios = self.ratios
+        record.estimates = self.pooling.estimates if all(f.case.variant for f in self.findings) else []
         record.case_files = [finding.file for finding in self.findings]
         record.false_variants = [Variant(*pair) for pair in self.refuted.items()]
         return record

@@ -8,6 +8,7 @@ from riccati_strategies import Case
 from riccati_verify.arithmetic import Arithmetic, Verdict, using
 from riccati_verify.evidence import Claim, Evidence, Skipped, Unresolved
 from riccati_verify.evidence.judge import Judgement, Reading
+from riccati_verify.evidence.replicates import count_replicates, evaluate_replicates
 from riccati_verify.runner.inputs import lift
 from riccati_verify.runner.time_limit import time_limit
 
@@ -36,7 +37,8 @@ class Trial:
         return {arithmetic.name for arithmetic in self._evidence}
 
     def read(self, arithmetic: Arithmetic, variant: str | None = None) -> Reading:
-        with time_limit(f"a case of {self.claim.id}"), using(arithmetic), np.errstate(all="ignore"):
+        limit = time_limit(f"a case of {self.claim.id}", at_least=count_replicates(self.case.values) - 1)
+        with limit, using(arithmetic), np.errstate(all="ignore"):
             if arithmetic not in self._evidence:
                 self._evaluate(arithmetic)
             evidence = self._evidence[arithmetic]
@@ -51,7 +53,7 @@ class Trial:
     def _evaluate(self, arithmetic: Arithmetic) -> None:
         inputs = {name: lift(value) for name, value in self.case.values.items()}
         try:
-            self._evidence[arithmetic] = self.claim.evaluate(inputs)
+            self._evidence[arithmetic] = evaluate_replicates(self.claim.evaluate, inputs)
         except Skipped as skipped:
             if not skipped.evidence or arithmetic.batch:
                 raise

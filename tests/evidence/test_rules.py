@@ -37,8 +37,9 @@ from riccati_verify.evidence import (
     claim,
     require,
 )
+from riccati_verify.evidence.estimates import LEVEL
 from riccati_verify.evidence.judge import Verdict
-from riccati_verify.evidence.statistics import LEVEL, critical_count
+from riccati_verify.evidence.statistics import critical_count
 from riccati_verify.runner.profiles import PROFILES
 from riccati_verify.runner.search import audit_claim
 from riccati_verify.runner.summary import inherit
