@@ -10,10 +10,12 @@ from functools import cached_property
 from math import ceil, log2
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from riccati_verify.arithmetic import Array
 
 _UNDERFLOW = 1e-150  # covers whatever is lost below the range of float64, even in a sum of squares
+_SPARSE = 100  # a factor with fewer nonzeros than one in so many is multiplied as a sparse matrix
 
 
 class Uncertain(ArithmeticError):
@@ -30,6 +32,12 @@ def absolute_norm(M: Array) -> float:
     M = abs(M)
     by_sums = np.sqrt(M.sum(axis=0).max(initial=0) * M.sum(axis=1).max(initial=0))
     return float(min(by_sums, np.linalg.norm(M))) + _UNDERFLOW
+
+
+def symmetric_eigenvalues(M: Array) -> Array:
+    """Ascending. A diagonal matrix, as most covariances of large models are, costs nothing."""
+    is_diagonal = np.count_nonzero(M) == np.count_nonzero(M.diagonal())
+    return np.sort(M.diagonal()) if is_diagonal else np.linalg.eigvalsh(M)
 
 
 @dataclass(frozen=True)
@@ -90,13 +98,17 @@ class Ball:
 
     def __matmul__(self, other: "Ball") -> "Ball":
         # Zeros round nothing, which matters for the stiff banded matrices of discretized PDEs.
-        terms = min(_most_nonzeros(self.centre), _most_nonzeros(other.centre.T))
-        error = rounding(terms) * self._size * other._size
+        in_rows, in_columns = _most_nonzeros(self.centre), _most_nonzeros(other.centre.T)
+        error = rounding(min(in_rows, in_columns)) * self._size * other._size
         if self.radius:
             error += self.radius * other.norm
         if other.radius:
             error += self._centre_norm * other.radius
-        return Ball(self.centre @ other.centre).widened(error)
+        if _SPARSE * min(in_rows, in_columns) > len(other):
+            return Ball(self.centre @ other.centre).widened(error)
+        if in_rows < in_columns:
+            return Ball(csr_array(self.centre) @ other.centre).widened(error)
+        return Ball(self.centre @ csr_array(other.centre)).widened(error)
 
     def inverse(self) -> "Ball":
         """With Z M = I - F and |F| < 1, the inverse is within |Z| |F| / (1 - |F|) of Z."""
@@ -130,7 +142,7 @@ class Ball:
 
     def least_eigenvalue(self) -> float:
         """At most the least eigenvalue of every member's symmetric part."""
-        least = np.linalg.eigvalsh((self.centre + self.centre.T) / 2)[0]
+        least = symmetric_eigenvalues((self.centre + self.centre.T) / 2)[0]
         return float(least - rounding(len(self)) * self._size - self.radius)
 
     def least_singular_value(self) -> float:

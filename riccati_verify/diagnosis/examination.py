@@ -3,27 +3,25 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from math import log
+from math import ceil, log
 
 import numpy as np
 
 from riccati_verify.arithmetic import Array, matrix
 from riccati_verify.diagnosis.assumptions import Assumptions
+from riccati_verify.diagnosis.balls import symmetric_eigenvalues
 from riccati_verify.diagnosis.constants import direct_constants, supremum_constants
 from riccati_verify.diagnosis.local_simulation import Blocks, LocalExperiment
 from riccati_verify.diagnosis.localization import BlockStructure
 from riccati_verify.diagnosis.model import Model
-from riccati_verify.diagnosis.records import Diagnosis, Localization, ModelSummary, ProcessNoise, Settings, Steady
-from riccati_verify.diagnosis.simulation import Flow, GlobalExperiment, symmetric_norm
+from riccati_verify.diagnosis.records import Diagnosis, Localization, ModelSummary, ProcessNoise, Settings
+from riccati_verify.diagnosis.simulation import Flow, GlobalExperiment
 from riccati_verify.diagnosis.sizing import size_ensemble
-from riccati_verify.diagnosis.steady import perfect_model_covariance, split
+from riccati_verify.diagnosis.steady import split, steady_state
 from riccati_verify.errors import InputError
-from riccati_verify.filters import steady_covariance
 from riccati_verify.report.files import now, versions
 from riccati_verify.theory.constants.trajectories import Trajectory
-from riccati_verify.theory.riccati import effective_rank, gain
-from riccati_verify.theory.sampling import least_ensemble_size
-from riccati_verify.theory.solvers.doubling import residual
+from riccati_verify.theory.sampling import size_threshold
 
 LARGE, LARGEST_IN_FULL = 300, 1000  # states
 _SUPREMA_WORK = 1e6  # steps to forget, times states squared
@@ -33,7 +31,7 @@ class Examination:
     def __init__(self, model: Model, summary: ModelSummary, settings: Settings) -> None:
         if settings.full and summary.d > LARGEST_IN_FULL:
             raise InputError(f"--full is limited to {LARGEST_IN_FULL} states, and the model has {summary.d}")
-        self.model, self.system, self.settings = model, model.system, settings
+        self.model, self.settings, self.d = model, settings, summary.d
         self.structure = None
         if model.blocks and model.obs_blocks:
             self.structure = BlockStructure(model, model.blocks, model.obs_blocks, settings.alpha)
@@ -44,7 +42,7 @@ class Examination:
 
         multipliers = self.modes.dynamics.multipliers(self.modes.eigenvalues)
         moduli, hyperbolic = abs(multipliers), "hyperbolic" in self.holds
-        self.unit_P0 = matrix(model.P0 / abs(model.P0).max())
+        model.refuse_overflow(multipliers)
         rate = float(np.minimum(moduli, 1 / moduli).max())
         self.record = Diagnosis(
             started=started,
@@ -55,7 +53,7 @@ class Examination:
             findings=findings,
             r_u=self.modes.r_u,
             modes_near_circle=int(self.modes.near.sum()),
-            r_eff=float(effective_rank(self.unit_P0)) if model.P0.any() else None,
+            r_eff=float(np.trace(model.P0) / symmetric_eigenvalues(model.P0)[-1]) if model.P0.any() else None,
             spectral_radius=float(moduli.max()),
             spectral_gap=0 if findings["hyperbolic"].verdict == "fails" else float(abs(moduli - 1).min()),
             forgetting_rate=rate if hyperbolic else None,
@@ -76,8 +74,8 @@ class Examination:
             self._add_process_noise(self.model.Q)
             return record
         if len(self.holds) == len(record.assumptions):
-            record.members_by_theory = least_ensemble_size(self.unit_P0, record.r_u, self.settings.delta)
-        if self.system.d > LARGE and not self.settings.full:
+            record.members_by_theory = 1 + ceil(size_threshold(record.r_eff, record.r_u, self.settings.delta))
+        if self.d > LARGE and not self.settings.full:
             record.notes.append(
                 f"Above {LARGE} states, the simulations and the constants are left out; --full adds them."
             )
@@ -120,23 +118,13 @@ class Examination:
             yield "M is not used. If it is a mass matrix, pass --use E=M."
 
     def _add_steady_state(self) -> None:
-        model, system = self.model, self.system
-        if model.Q is not None and "detectable" in self.holds:
-            P = steady_covariance(system.A.entries, model.H, model.R, model.Q)
-        elif {"hyperbolic", "detectable"} <= self.holds:
-            P = perfect_model_covariance(system, self.modes.scale, self.modes.r_u)
-        else:
-            return
-        if not np.isfinite(P).all():
-            raise ArithmeticError("it is beyond the range of float64")
-        size, Q = float(symmetric_norm(P)), 0 * P if model.Q is None else model.Q
-        defect = symmetric_norm(residual(system, matrix(Q), matrix(P)).entries)
-        self.record.steady_covariance = Steady(float(np.trace(P)), size, float(defect / size) if size else 0)
-        self.steady = {"forecast_covariance": P, "gain": gain(system, matrix(P)).entries}
+        if "detectable" in self.holds and (self.model.Q is not None or "hyperbolic" in self.holds):
+            found, self.record.steady_covariance = steady_state(self.model, self.modes)
+            self.steady = {"forecast_covariance": found.P, "gain": found.K}
 
     def _add_process_noise(self, Q: Array) -> None:
         """Remark 4. A matrix of rank N - 1 misses the N-th largest eigenvalue of anything that dominates Q."""
-        values, N = np.linalg.eigvalsh(Q)[::-1].clip(0), self.settings.members
+        values, N = symmetric_eigenvalues(Q)[::-1].clip(0), self.settings.members
         at_members = None if N is None else float(values[N - 1]) if len(values) >= N else 0
         self.record.process_noise = ProcessNoise(float(values[-1]), at_members)
 
@@ -149,7 +137,7 @@ class Examination:
     def _flow(self) -> Flow:
         if not {"detectable", "initial_covariance"} <= self.holds or not self.model.P0.any():
             raise ArithmeticError("the filter forgets its start only if it is detectable and P0 is nondegenerate")
-        return Flow(self.system, self.model.P0)
+        return Flow(self.model.system, self.model.P0)
 
     def _add_localization(self, structure: BlockStructure, found: Localization) -> None:
         if all(verdict == "holds" for verdict in found.assumptions.values()):
@@ -158,9 +146,9 @@ class Examination:
                 found.in_certified_range = found.epsilon <= found.certified_epsilon
         if found.assumptions["local_observations"] != "holds" or self.record.ensemble is None:
             return
-        blocks = Blocks(self.system, structure.states, structure.sensors)
+        blocks = Blocks(self.model.system, structure.states, structure.sensors)
         with self._attempt("ensemble size with localization"):
-            local = LocalExperiment(self.system, self.model.P0, blocks, max(*found.r_u, 1) + 1, self.settings)
+            local = LocalExperiment(self.model.system, self.model.P0, blocks, max(*found.r_u, 1) + 1, self.settings)
             if not np.isfinite(local.floor):
                 raise ArithmeticError("the localized filter diverges")
             if not local.settled:
@@ -174,10 +162,10 @@ class Examination:
             found.without_localization = size_ensemble(unlocalized, self.settings)
 
     def _add_constants(self, N: int) -> None:
-        flow = Trajectory.of(split(self.system), matrix(self.model.P0))
+        flow = Trajectory.of(split(self.model.system), matrix(self.model.P0))
         self.record.constants += direct_constants(flow, N, self.settings.delta)
         steps = 8 * (self.record.half_life or 0) + 32
-        if steps * self.system.d**2 > _SUPREMA_WORK and not self.settings.full:
+        if steps * self.d**2 > _SUPREMA_WORK and not self.settings.full:
             raise ArithmeticError(
                 "those that are suprema over all time would be slow for this model; --full tries them"
             )

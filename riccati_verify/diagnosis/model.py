@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
-from scipy.linalg import expm
 
 from riccati_verify.arithmetic import Array, Matrix, matrix, solve
 from riccati_verify.diagnosis import exact
@@ -17,7 +16,8 @@ from riccati_verify.diagnosis.files import LARGEST, Variable, read_variables
 from riccati_verify.diagnosis.spectrum import Dynamics
 from riccati_verify.diagnosis.tables import Table, refuse_other_order
 from riccati_verify.errors import InputError
-from riccati_verify.filters.arguments import factor, real, short_rounding, whitener
+from riccati_verify.filters.arguments import real, short_rounding
+from riccati_verify.filters.covariances import semidefinite, whitener
 from riccati_verify.theory.solvers.schur import balancing_scale
 from riccati_verify.theory.system import System
 
@@ -69,13 +69,14 @@ class Model:
 
     @cached_property
     def system(self) -> System:
-        A = self.dynamics.A
-        if self.dt is not None:
-            units = balancing_scale(A)[:, None]
-            A = expm(self.dt * A * units.T / units) * units / units.T
-            if not abs(A).max() <= _LARGEST_ENTRY:
-                raise InputError(f"exp(dt A) overflows at dt = {self.dt:g}; choose a smaller step")
+        A = self.dynamics.one_step(self.dynamics.A)
+        self.refuse_overflow(A)
         return System(matrix(A), matrix(self.H), matrix(self.R))
+
+    def refuse_overflow(self, step: Array) -> None:
+        """Given the entries or the eigenvalues of one step."""
+        if self.dt is not None and not abs(step).max() <= _LARGEST_ENTRY:
+            raise InputError(f"exp(dt A) overflows at dt = {self.dt:g}; choose a smaller step")
 
     def rational(self, states: Array) -> Matrix | None:
         """The dynamics among some states in exact numbers, unless that would be slow."""
@@ -141,9 +142,12 @@ class Reader:
                 f"H needs a column for each of the {d} states, but {self.origins['H']} has shape {H.shape}"
             )
         R, P0, Q = self._square("R", len(H), "the rows of H"), self._square("P0", d, "A"), self._square("Q", d, "A")
-        R, P0 = np.eye(len(H)) if R is None else R, np.eye(d) if P0 is None else self._semidefinite("P0", P0)
+        R, P0 = (
+            np.eye(len(H)) if R is None else R,
+            np.eye(d) if P0 is None else semidefinite("P0", P0, self.roundings["P0"]),
+        )
         whitener("R", R, (len(H),), self.roundings.get("R", 0))
-        Q = self._semidefinite("Q", Q) if Q is not None and Q.any() else None
+        Q = semidefinite("Q", Q, self.roundings["Q"]) if Q is not None and Q.any() else None
         blocks = self._sizes("blocks", d, "states")
         obs_blocks = self._sizes("obs_blocks", len(H), "observations")
         # A discrete A may be the exponential of a stiff matrix, whose error grows with the grid.
@@ -153,13 +157,6 @@ class Reader:
     @property
     def uncertainty(self) -> float:
         return max(UNCERTAINTY, *(self.roundings.get(role, 0) for role in ("A", "H", "P0", "E")))
-
-    def _semidefinite(self, role: str, C: Array) -> Array:
-        """A singular covariance in float32 is indefinite by its rounding. That part is removed; zeros stay."""
-        Z = factor(role, C, self.roundings[role])
-        if self.roundings[role] and C.diagonal().min() >= 0 and np.linalg.eigvalsh(C + C.T)[0] < 0:
-            C = Z @ Z.T * (C != 0)
-        return np.asarray((C + C.T) / 2)
 
     @property
     def _others(self) -> str:

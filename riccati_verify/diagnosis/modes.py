@@ -1,5 +1,6 @@
 """The modes of a whole model: each irreducible part is balanced and examined by itself."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,11 +8,14 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from riccati_verify.arithmetic import Array
+from riccati_verify.diagnosis.eigenbasis import Subspace
 from riccati_verify.diagnosis.records import Mode
-from riccati_verify.diagnosis.spectrum import Dynamics, Spectrum, Subspace
+from riccati_verify.diagnosis.spectrum import Dynamics, Spectrum
 from riccati_verify.diagnosis.units import balance, irreducible_parts, rescaled, seen_from
+from riccati_verify.theory.solvers.schur import reordered
 
 _MOST_MODES, _MOST_MODES_IF_LARGE, _LARGE = 8, 2, 500
+_NEIGHBOURS, _ALIKE = 16, 1e-6  # an eigenvector is sought among so many nearest modes, and all that are this near
 
 
 class Part(NamedTuple):
@@ -52,6 +56,18 @@ class Modes:
             scale[part.states] = part.scale - int(np.median(part.scale))
         return scale
 
+    @cached_property
+    def schur(self) -> tuple[Array, Array]:
+        """T and Z of the whole, in the units of `scale`, put together from those of the parts."""
+        A, start = rescaled(self.dynamics.A, self.scale), 0
+        T, Z = np.zeros_like(A, order="F"), np.zeros_like(A, order="F")
+        for states, _, spectrum in self.parts:
+            own = slice(start, start + len(states))
+            driven = np.flatnonzero(A[:, states].any(axis=1))
+            T[:start, own] = Z[driven, :start].T @ A[np.ix_(driven, states)] @ spectrum.Z
+            T[own, own], Z[states, own], start = spectrum.T, spectrum.Z, own.stop
+        return T, Z
+
     def view(self, sensed: Array) -> View:
         """`sensed` says how strongly each state is sensed directly."""
         parts = [(part.states, part.scale, self._allowed(part.spectrum)) for part in self.parts]
@@ -84,18 +100,24 @@ class Modes:
 
     def _states(self, value: complex, H: Array | None) -> list[int]:
         """Those that hold nine tenths of the eigenvector, found by inverse iteration on [A - λ; H]."""
-        A, I = rescaled(self.dynamics.A, self.scale), np.eye(len(self.scale))
-        size = abs(A).max() or 1
-        rows = [(A - (value if value.imag else value.real) * I) / size, 1e-13 * I]
+        T, Z = self.schur
+        size, distances = abs(T).max() or 1, abs(self.eigenvalues - value)
+        nearest = distances <= max(np.sort(distances)[:_NEIGHBOURS][-1], _ALIKE * size)
+        with suppress(np.linalg.LinAlgError):  # then the search is among all modes
+            T, Z, count = reordered(T, Z, nearest)
+            T, Z = T[:count, :count], Z[:, :count]
+        I = np.eye(len(T))
+        rows = [(T - (value if value.imag else value.real) * I) / size, 1e-13 * I]
         if H is not None:
             H = np.ldexp(H, self.scale)
-            rows.append(H / np.maximum(abs(H).max(axis=1, keepdims=True), 1e-300))
+            rows.append(H / np.maximum(abs(H).max(axis=1, keepdims=True), 1e-300) @ Z)
         R = np.linalg.qr(np.vstack(rows), mode="r")
-        v = 2 + np.cos(np.arange(len(A)))
+        v = Z.T @ (2 + np.cos(np.arange(len(Z))))
         for _ in range(3):
             v = solve_triangular(R, solve_triangular(R, v, trans="C"))
             v /= abs(v).max()
-        sizes = np.ldexp(abs(v) * (abs(v) > 1e-7), self.scale)
+        v = abs(Z @ v)
+        sizes = np.ldexp(v * (v > 1e-7 * v.max()), self.scale)
         shares = (sizes / sizes.max()) ** 2
         order = np.argsort(-shares, kind="stable")
         count = np.searchsorted(np.cumsum(shares[order]), 0.9 * shares.sum()) + 1

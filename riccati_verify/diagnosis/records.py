@@ -23,10 +23,13 @@ class Finding(Struct):
     modes: list[Mode] = []
 
 
-class Steady(Struct):
+class SteadySummary(Struct):
+    """The steady forecast covariance. Its residual and its estimated error are relative."""
+
     trace: float
     norm: float
     residual: float
+    error: float | None = None
 
 
 class ProcessNoise(Struct):
@@ -125,7 +128,7 @@ class Diagnosis(Struct, kw_only=True):
     spectral_gap: float
     forgetting_rate: float | None
     half_life: float | None
-    steady_covariance: Steady | None = None
+    steady_covariance: SteadySummary | None = None
     process_noise: ProcessNoise | None = None
     members_by_theory: int | None = None
     ensemble: Sizing | None = None

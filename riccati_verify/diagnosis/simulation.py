@@ -13,7 +13,7 @@ from numpy.random import RandomState
 from riccati_verify.arithmetic import Array, matrix
 from riccati_verify.diagnosis.records import Settings
 from riccati_verify.diagnosis.sizing import Outcome, trials_within
-from riccati_verify.filters.arguments import factor
+from riccati_verify.filters.covariances import factor
 from riccati_verify.theory.sampling import sample_covariances
 from riccati_verify.theory.solvers.doubling import Leap
 from riccati_verify.theory.system import System

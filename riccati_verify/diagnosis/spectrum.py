@@ -10,17 +10,21 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import schur
-from scipy.linalg.lapack import dgecon, dgetrf, dtrsen, dtrsyl
+from scipy.linalg import expm
+from scipy.linalg.lapack import dtrsyl
 
 from riccati_verify.arithmetic import Array, matrix
-from riccati_verify.diagnosis.balls import Ball, Uncertain, absolute_norm
+from riccati_verify.diagnosis.balls import Ball, Uncertain, absolute_norm, rounding
+from riccati_verify.diagnosis.eigenbasis import Eigenbasis, Subspace
 from riccati_verify.diagnosis.units import rescaled
-from riccati_verify.theory.solvers.schur import schur_eigenvalues
+from riccati_verify.theory.solvers.schur import balancing_scale, real_schur, reordered, schur_eigenvalues
 from riccati_verify.theory.steady import stein
 
 # Half-widths of the bands about the unit circle that are tried in turn, until the rest is certainly off it.
 _BANDS = (2.0**-44, 1e-10, 1e-7, 1e-4, 1e-2, 0.3, np.inf)
+# Condition numbers of the eigenvectors, divided by d. A random matrix has about 10.
+_INDEPENDENT, _NEARLY_DEPENDENT = 100, 1e4
+_LARGE = 500  # states
 
 
 @dataclass(frozen=True)
@@ -50,20 +54,16 @@ class Dynamics:
         """The eigenvalues of one step, from those of A."""
         return eigenvalues if self.dt is None else np.asarray(np.exp(self.dt * eigenvalues))
 
+    def one_step(self, A: Array) -> Array:
+        """The matrix of one step, from A or from a block of its Schur form."""
+        if self.dt is None or A.size == 0:
+            return A
+        units = balancing_scale(A)[:, None]
+        return np.asarray(expm(self.dt * A * units.T / units) * units / units.T)
+
     def excess(self, eigenvalues: Array) -> Array:
         """Positive for growing modes and negative for decaying ones, in the units of A."""
         return np.asarray(abs(eigenvalues) - 1 if self.dt is None else eigenvalues.real)
-
-
-class Subspace(NamedTuple):
-    """A U = U A_u, where A is the matrix of the dynamics."""
-
-    U: Ball
-    A_u: Ball
-
-    @classmethod
-    def empty(cls, d: int) -> "Subspace":
-        return cls(Ball(np.zeros((d, 0))), Ball.eye(0))
 
 
 class Sides(NamedTuple):
@@ -79,11 +79,13 @@ class Sides(NamedTuple):
 
 
 class Spectrum:
+    """The eigenvalues of some dynamics, their real Schur form Z T Z', and what is proved of their `sides`."""
+
     def __init__(self, dynamics: Dynamics) -> None:
         self.dynamics, self.d = dynamics, len(dynamics.A)
         self.A = Ball(dynamics.A).widened(absolute_norm(dynamics.slack))
-        self._T, self._Z = schur(dynamics.A)
-        self.eigenvalues = schur_eigenvalues(self._T)
+        self.T, self.Z = real_schur(dynamics.A)
+        self.eigenvalues = schur_eigenvalues(self.T)
 
     @cached_property
     def _shift(self) -> float:
@@ -127,13 +129,59 @@ class Spectrum:
 
     def _outside(self, radius: float) -> Subspace:
         """Prove that no eigenvalue has this modulus and that as many lie outside as were computed."""
-        r = int(np.sum(self._moduli(self.eigenvalues) > radius))
         # Eigenvectors give the tighter bounds unless they are nearly dependent, as in a Jordan block.
-        bases = [self._eigenbasis, self._schur_basis]
-        for basis in bases if self._eigenvectors_are_distinct else reversed(bases):
+        routes = [self._by_eigenvectors, self._by_schur_vectors]
+        dependence = self._eigenbasis.condition / self.d if self._eigenbasis else np.inf
+        if dependence > _NEARLY_DEPENDENT:
+            routes.reverse()
+        elif dependence < _INDEPENDENT and self.d > _LARGE:
+            routes.pop()  # it would take many times as long, and prove no more
+        for route in routes:
             with suppress(Uncertain):
-                return self._graph(*basis(radius), r, radius)
+                return route(radius)
         raise Uncertain("no basis splits the modes")
+
+    @cached_property
+    def _eigenbasis(self) -> Eigenbasis | None:
+        with suppress(Uncertain):
+            return Eigenbasis(self.A, self.T, self.Z)
+        return None
+
+    def _by_eigenvectors(self, radius: float) -> Subspace:
+        if (basis := self._eigenbasis) is None:
+            raise Uncertain("the eigenvectors are dependent")
+        moduli = self._moduli(basis.values)
+        outside = moduli > radius
+        if outside.sum() != np.sum(self._moduli(self.eigenvalues) > radius):
+            raise Uncertain("rounding moves an eigenvalue across")
+        basis.leak(self._distances(basis.values, radius))
+        if outside.all() or not outside.any():
+            return self._whole if outside.any() else Subspace.empty(self.d)
+        # Halfway between the two groups, a curve bounds the subspace best.
+        with suppress(Uncertain):
+            middle = (moduli[outside].min() + moduli[~outside].max()) / 2
+            return basis.subspace(outside, self._distances(basis.values, middle))
+        return basis.subspace(outside, self._distances(basis.values, radius))
+
+    def _distances(self, values: Array, radius: float) -> Array:
+        """At most the distance of each value from the circle or line on which `_moduli` equals the radius."""
+        if self.dynamics.dt is None:
+            return np.asarray(abs(abs(values) - radius) - rounding(0) * (abs(values) + radius))
+        shift, less, more = self._shift, (1 - radius) * (1 + radius), 1 + radius**2
+        first, second = less * (shift**2 + abs(values) ** 2), 2 * shift * more * values.real
+        power = abs(first + second) - rounding(4) * (abs(first) + abs(second))
+        return np.asarray(power / (abs(less * values) + shift * more + 2 * shift * radius))
+
+    def _by_schur_vectors(self, radius: float) -> Subspace:
+        """Reorder the Schur form, and remove its corner by a Sylvester equation."""
+        try:
+            T, Z, r = reordered(self.T, self.Z, self._moduli(self.eigenvalues) > radius)
+        except np.linalg.LinAlgError as error:
+            raise Uncertain(error) from error
+        if 0 < r < self.d:
+            Y, shrunk, _ = dtrsyl(T[:r, :r], T[r:, r:], -T[:r, r:], isgn=-1)
+            Z[:, r:] = np.linalg.qr(shrunk * Z[:, r:] + Z[:, :r] @ Y)[0]
+        return self._graph(Ball(Z), Ball(Z).inverse(), r, radius)
 
     def _graph(self, S: Ball, S_inv: Ball, r: int, radius: float) -> Subspace:
         """The subspace, in a basis S that all but splits the map into M11, of size r, and M22.
@@ -157,30 +205,6 @@ class Spectrum:
         if self.dynamics.dt is not None:
             A_u = Ball.eye(r, self._shift) - (A_u + Ball.eye(r)).inverse() * (2 * self._shift)
         return Subspace(S[:, u].widened(S.norm * tilt), A_u)
-
-    @cached_property
-    def _eigenvectors(self) -> tuple[Array, Array]:
-        """Eigenvalues, and a real basis: a conjugate pair gives its real and its imaginary part."""
-        values, V = np.linalg.eig(self._T)
-        return values, self._Z @ np.where(values.imag < 0, V.imag, V.real)
-
-    @property
-    def _eigenvectors_are_distinct(self) -> bool:
-        factors = dgetrf(V := self._eigenvectors[1])[0]
-        return bool(dgecon(factors, np.linalg.norm(V, 1))[0] * self.d > 1e-4)
-
-    def _eigenbasis(self, radius: float) -> tuple[Ball, Ball]:
-        values, V = self._eigenvectors
-        S = Ball(V[:, np.argsort(self._moduli(values) <= radius, kind="stable")])
-        return S, S.inverse()
-
-    def _schur_basis(self, radius: float) -> tuple[Ball, Ball]:
-        """Reorder the Schur form, and remove its corner by a Sylvester equation."""
-        T, Z, _, _, r, _, _, _ = dtrsen(self._moduli(self.eigenvalues) > radius, self._T, self._Z, job="N")
-        if 0 < r < self.d:
-            Y, shrunk, _ = dtrsyl(T[:r, :r], T[r:, r:], -T[:r, r:], isgn=-1)
-            Z[:, r:] = np.linalg.qr(shrunk * Z[:, r:] + Z[:, :r] @ Y)[0]
-        return Ball(Z), Ball(Z).inverse()
 
 
 def _energy(M: Ball) -> float:

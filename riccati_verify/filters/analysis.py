@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from riccati_verify.arithmetic import Array, matrix
 from riccati_verify.errors import InputError
-from riccati_verify.filters.arguments import factor, in_float64, real, short_rounding, whitener
+from riccati_verify.filters.arguments import finite, in_float64, real, short_rounding
+from riccati_verify.filters.covariances import factor, whitener
 from riccati_verify.filters.factorization import anomaly_svd, few_states_svd, graded_svd
 from riccati_verify.theory.ensemble import Ensemble, Factorization, whitened_analysis
 
@@ -23,7 +24,10 @@ def etkf(E: ArrayLike, H: Any, R: Any, y: ArrayLike) -> Array:
     """The analysis ensemble of the ensemble transform Kalman filter, with the symmetric square root.
 
     E is d × N with the members in columns, H is d_y × d (dense or sparse), R is d_y × d_y or a vector of
-    variances, and y has length d_y. No d × d matrix is formed.
+    variances, and y has length d_y. No d × d matrix is formed. R may be sparse too.
+
+    >>> etkf(E=[[-1, 0, 1]], H=[[1]], R=[1 / 3], y=[4]).round(9)
+    array([[2.5, 3. , 3.5]])
     """
     members = _members(E)
     return _analyse_members(members, *_sensors(H, R, y, len(members)))
@@ -35,6 +39,11 @@ def localized_etkf(E: ArrayLike, H_blocks: Any, R_blocks: Any, y: ArrayLike) -> 
 
     The blocks come in two lists or, where they are all of one size, in arrays of shape (J, d_y, d) and
     (J, d_y, d_y) or (J, d_y).
+
+    >>> E = [[-1, 0, 1], [-2, 0, 2]]
+    >>> localized_etkf(E, H_blocks=[[[1]], [[1]]], R_blocks=[[1 / 3], [4 / 3]], y=[4, 8]).round(9)
+    array([[2.5, 3. , 3.5],
+           [5. , 6. , 7. ]])
     """
     members, groups = _members(E), _equal_blocks(H_blocks, R_blocks)
     sizes = np.empty((len(H_blocks), 2), int)
@@ -59,15 +68,21 @@ def kalman_update(m: ArrayLike, P: Any, H: Any, R: Any, y: ArrayLike) -> tuple[A
     """The Kalman analysis mean and covariance, (11) and (12), with H, R and y as in `etkf`.
 
     P may be singular. It is updated through a factor, so the result is positive semidefinite at any R.
+
+    >>> m, P = kalman_update(m=[0], P=[[1]], H=[[1]], R=[1], y=[4])
+    >>> m.round(9), P.round(9)
+    (array([2.]), array([[0.5]]))
     """
     mean = real("m", m, ("d",))[:, None]
     d = len(mean)
     if d == 0:
         raise InputError("m is empty")
     # With a column of zeros there are d + 1 anomalies, whose covariance has the divisor d.
-    anomalies = np.pad(factor("P", real("P", P, (d, d)), short_rounding(P)), [(0, 0), (0, 1)]) * np.sqrt(d)
+    anomalies = np.zeros((d, d + 1))
+    anomalies[:, :d] = factor("P", real("P", P, (d, d)), short_rounding(P)) * d**0.5
     analysed = _analyse(mean, anomalies, *_sensors(H, R, y, d), graded_svd)
-    return analysed.mean.entries[:, 0].copy(), analysed.covariance.symmetrized().entries
+    covariance = analysed.covariance.symmetrized().entries
+    return finite("the mean", analysed.mean.entries[:, 0].copy()), finite("the covariance", covariance)
 
 
 def _members(E: ArrayLike) -> Array:
@@ -110,7 +125,7 @@ def _analyse_members(E: Array, H: Any, whiten: Callable[[Array], Array], y: Arra
     analysed = _analyse(mean, X, H, whiten, y, partial(few_states_svd, X) if few_states else anomaly_svd)
     members = analysed.anomalies.entries
     members += analysed.mean.entries
-    return members
+    return finite("the analysis", members)
 
 
 def _analyse(m: Array, X: Array, H: Any, whiten: Callable[[Array], Array], y: Array, svd: Factorization) -> Ensemble:

@@ -164,3 +164,86 @@ MEMBERS = np.array([[1.0, 2, 4], [0, 1, -1]])
 def test_bad_input_names_its_cause(function, arguments, message):
     with pytest.raises(InputError, match=message):
         function(*arguments)
+
+
+@pytest.mark.parametrize("large", [1e6, 1e10, 1e14, 1e30])
+@pytest.mark.parametrize(
+    ("small", "cause"),
+    [
+        ([[1e-4, 5e-4], [5e-4, 1e-4]], "correlation 5"),
+        ([[1, 1.001], [1.001, 1]], "correlation 1.001"),
+        ([[-1e-4, 0], [0, 1]], "variance -0.0001"),
+        ([[0, 1e-4], [1e-4, 1]], "semidefinite"),
+        ([[1e-4, 5e-5], [0, 1e-4]], "symmetric"),
+        (1e-4 * (1.9 * np.eye(3) - 0.9), "eigenvalue -0.8"),
+    ],
+)
+def test_a_large_variance_excuses_no_flaw_among_the_small_ones(large, small, cause):
+    C = block_diag(large, small)
+    d = len(C)
+    with pytest.raises(InputError, match=cause):
+        kalman_update(np.zeros(d), C, np.eye(d), np.ones(d), np.zeros(d))
+    with pytest.raises(InputError, match=cause):
+        steady_covariance(np.eye(d) / 2, np.eye(d), np.ones(d), C)
+
+
+@pytest.mark.parametrize("variance", [1, 1e-4, 1e-8])
+def test_a_correlation_of_five_with_the_large_variance_itself(variance):
+    covariance = 5 * (1e10 * variance) ** 0.5
+    with pytest.raises(InputError, match="correlation 5"):
+        kalman_update([0, 0], [[1e10, covariance], [covariance, variance]], I, I, [0, 0])
+
+
+@pytest.mark.parametrize(("noise", "N"), [(1e-6, 4), (1e-12, 4), (1e-12, 20), (0, 20)])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_textbook_update_is_taken_with_its_cancellation(noise, N, seed):
+    E, H, R, y = problem(6, 2, N, seed)
+    P, first = np.cov(E), np.eye(2, 6)
+    P = P - P @ first.T @ np.linalg.solve(first @ P @ first.T + noise * I, first @ P)
+    expected = P - P @ H.T @ np.linalg.solve(H @ P @ H.T + R, H @ P)
+    assert kalman_update(E[:, 0], P, H, R, y)[1] == pytest.approx(expected, abs=1e-10)
+
+
+def banded(size, neighbours=0.4):
+    scale = sparse.diags_array(8.0 ** (np.arange(size) % 7 - 3))
+    return scale @ sparse.diags_array([neighbours, 1, neighbours], offsets=[-1, 0, 1], shape=(size, size)) @ scale
+
+
+def test_a_correlated_sparse_noise_stays_sparse():
+    E, H, _, y = problem(5, 9, 4)
+    assert etkf(E, H, banded(9), y) == pytest.approx(literal(E, H, banded(9).toarray(), y), abs=1e-11)
+    for R, cause in ((banded(9, 0.6), "positive definite"), (sparse.triu(banded(9)), "symmetric")):
+        with pytest.raises(InputError, match=cause):
+            etkf(E, H, R, y)
+    E, R = np.random.default_rng(0).normal(size=(5000, 10)), banded(5000)
+    tracemalloc.start()
+    etkf(E, sparse.eye_array(5000), R, np.zeros(5000))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * E.nbytes
+
+
+@pytest.mark.parametrize("noise", [1e-4, 1e-10, 1e-18])
+@pytest.mark.parametrize("spread", [[1] * 4, np.geomspace(1, 1e-7, 9)], ids=["low rank", "decaying"])
+def test_many_precise_observations_of_a_flat_ensemble(noise, spread):
+    rng = np.random.default_rng(1)
+    Z = rng.integers(-9, 10, (14, len(spread))) * np.array(spread)
+    E = Z @ rng.integers(-9, 10, (len(spread), 10))
+    H, R, y = np.eye(12, 14), np.full(12, noise), E[:12, 0] + noise**0.5 * rng.normal(size=12)
+    assert abs(etkf(E, H, R, y) - literal(E, H, np.diag(R), y)).max() < 1e-12 * abs(E).max()
+
+
+def test_an_overflow_flag_on_a_good_product_is_ignored(monkeypatch):
+    """As Apple's BLAS raises them under NumPy before 2.3.4."""
+    E, H, R, y = problem(4, 2, 5)
+    expected, cholesky = etkf(E, H, R, y), np.linalg.cholesky
+    monkeypatch.setattr(np.linalg, "cholesky", lambda M: (np.float64(1e308) * 10, cholesky(M))[1])
+    assert (etkf(E, H, R, y) == expected).all()
+
+
+@pytest.mark.parametrize("size", [(3, 2, 6), (7, 6, 4), (2, 14, 15)])
+@pytest.mark.parametrize("scale", [1e154, 1e200, 1e307])
+def test_a_true_overflow_is_an_error(size, scale):
+    E, H, R, y = problem(*size)
+    with pytest.raises(InputError, match="range of float64"):
+        etkf(scale * E, 10 * H, R, y)

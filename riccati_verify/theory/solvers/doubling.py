@@ -2,13 +2,20 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from riccati_verify.arithmetic import Matrix, current, eye, solve
+from riccati_verify.arithmetic import Matrix, Scalar, current, eye, solve
 from riccati_verify.theory.riccati import closed_loop, innovation_covariance, riccati
 from riccati_verify.theory.system import System
 
 _MOST_DOUBLINGS = 60
+_ASTRONOMIC = 1e300
+
+
+def has_vanished(power: Matrix, negligible: Scalar) -> bool:
+    """Whether a power of a closed loop is negligible. Raises ArithmeticError if it has grown out of all range."""
+    largest = abs(power.entries).max(initial=0)
+    if not largest < _ASTRONOMIC:
+        raise ArithmeticError("the closed loop does not contract")
+    return bool(largest <= negligible)
 
 
 def residual(system: System, Q: Matrix, P: Matrix) -> Matrix:
@@ -17,9 +24,10 @@ def residual(system: System, Q: Matrix, P: Matrix) -> Matrix:
 
 
 class Leap(NamedTuple):
-    """Some steps of P ↦ Φ(P) + Q, seen from a start: they send start + X to start + Δ + B X (I + G X)^-1 B'.
+    """Several steps of P ↦ Φ(P) + Q as one map, which sends start + X to start + Δ + B X (I + G X)^-1 B'.
 
-    B is the closed-loop product along the way. No growing power is formed, however many the steps.
+    `start` is a fixed covariance. Δ is how far the steps move it, B is the product of the closed loops along its path,
+    and G is what their innovations say about the initial state. No growing power is formed, however many the steps.
     """
 
     B: Matrix
@@ -43,7 +51,7 @@ class Leap(NamedTuple):
         """The Δ of these steps repeated without end."""
         leap, negligible = self, current().number(2) ** -current().bits
         for _ in range(_MOST_DOUBLINGS):
-            if np.all(abs(leap.B.entries) <= negligible):
+            if has_vanished(leap.B, negligible):
                 return leap.Delta
             leap = leap.then(leap)
         raise ArithmeticError("the closed loop does not contract")
