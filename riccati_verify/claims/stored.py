@@ -1,4 +1,4 @@
-"""Opening what earlier releases stored about our claims: ids that are gone, and inputs that have been renamed."""
+"""Opening what earlier releases stored about our claims: ids that are gone, and renamed inputs and readings."""
 
 from msgspec.structs import replace
 
@@ -25,6 +25,13 @@ _PACKED = [
 _SHARP = {"thm9.unique", "thm9.convergence", "thm45.gain_analysis", "cor49.stability", "lem46.bounds"} | {
     *("lem46.consistency", "lem47.contraction", "lem47.consistency", "lem47.tube")
 }
+# These refuted a reading that the paper's text does not bear. Their saved cases are now ordinary ones.
+_WITHDRAWN = {"rem12.correlated", "rem16.persistent", "lem55.moment", "eq92.defect"}
+_REWORDED = {
+    ("asm1.persistent-direction", "without detectability the error grows with time"): (
+        "time-uniform accuracy needs every persistent direction to be observed"
+    )
+}
 
 
 def migrated(saved: CaseFile) -> CaseFile:
@@ -36,4 +43,5 @@ def migrated(saved: CaseFile) -> CaseFile:
             values |= zip(names, old.items, strict=True)
     if saved.claim in _SHARP and "sharp" in values:
         values["norm_name"] = values.pop("sharp")
-    return replace(saved, values=values)
+    variant = None if saved.claim in _WITHDRAWN else _REWORDED.get((saved.claim, saved.variant or ""), saved.variant)
+    return replace(saved, values=values, variant=variant)

@@ -6,6 +6,7 @@ from numpy.random import RandomState
 
 from riccati_strategies import System
 from riccati_verify.arithmetic import Float64, Rational, matrix, norm, stack, to_float64, using
+from riccati_verify.claims.cases.diagonal import DiagonalModel
 from riccati_verify.claims.cases.sampled import one_unstable_mode, start
 from riccati_verify.claims.paper import s06_theorem_mean_accuracy as mean_accuracy
 from riccati_verify.evidence.judge import Verdict
@@ -104,7 +105,7 @@ def test_sampled_paths_are_those_of_the_recursion():
 def test_the_root_mean_square_of_the_diagonal_models_is_that_of_sampled_errors():
     d, trials, rng = 5, 40_000, RandomState(0)
     spectrum = 1 / np.arange(1.0, d + 1) ** 2
-    model = mean_accuracy._Diagonal.of(spectrum[1:], 1, True, 1 / 8)
+    model = DiagonalModel.of(spectrum[1:], 1, True, 1 / 8)
     P, N = matrix(np.diag(spectrum)), round(model.n) + 1
     information = Trajectory.of(one_unstable_mode(d), P).information.entries
     assert np.trace(information) == pytest.approx(model.information)

@@ -145,12 +145,13 @@ def small_errors(draw: Draw) -> dict[str, Any]:
     constant="ours",
     cases=small_errors(),
     correction=Correction(
-        reading="without detectability the error grows with time",
+        reading="time-uniform accuracy needs every persistent direction to be observed",
         on={"D": [[1 / 4, 1 / 4], [1 / 4, 1 / 4]], "t": 64},
-        note="Section 2.1 says that time-uniform control requires every unobserved direction to decay. That is true "
-        "of hyperbolic systems, and true if control means that errors decay. As a statement on time-uniform accuracy "
-        "it is too strong: an unobserved direction that neither grows nor decays keeps its initial error and does no "
-        "harm. The sentence motivates Assumption 1, which excludes such modes; no theorem depends on it.",
+        note="Section 2.1 says that time-uniform control “requires that no dynamically persistent state direction "
+        "remain invisible to the observations”. That is so for hyperbolic systems, and if control means that "
+        "errors decay. But an unobserved direction that neither grows nor decays just keeps its initial error, "
+        "and accuracy stays uniform in time. The sentence motivates Assumption 1, which excludes such modes; no "
+        "theorem depends on it.",
     ),
 )
 def persistent_direction(D: Matrix, t: int) -> Iterator[Evidence]:
@@ -163,13 +164,17 @@ def persistent_direction(D: Matrix, t: int) -> Iterator[Evidence]:
     Q, o, epsilon = I + D, number(4**t - 1) / 3, abs(D.entries).max()
     sampled, power = iterate(system, Q, t), system.A**t
     yield Equal(sampled, power @ (Q - Q[:, :1] @ Q[:1, :] * o / (1 + o * entry(Q))) @ power, label="closed form")
+    unseen = system.d - rank(observability_matrix(system, system.d))  # no direction of this A decays
     error = abs((sampled - iterate(system, I, t)).entries).max()
     yield AtMost(
         error,
         2 * epsilon,
         terms=sampled,
         label="covariance error",
-        unlike={"without detectability the error grows with time": lambda: AtMost(t * epsilon / 8, error)},
+        unlike={
+            "time-uniform accuracy needs every persistent direction to be observed": lambda: AtMost(unseen, 0),
+            "ε for 2ε": epsilon,
+        },
     )
     yield AtMost(abs(propagator(system, Q, t).entries).max(), number(4) / 3, label="B_t")
     yield Loewner(innovation_information(system, I, t), I, label="covariance of ξ_t")

@@ -101,10 +101,9 @@ def gaussian_starts(draw: Draw) -> dict[str, Any]:
         reading="the anomalies span U itself",
         # Every member lies on the line through (1, 1). This N meets (20) for δ = 1/2.
         on={"system": GivenSystem.of([[2, 0], [0, 1 / 2]], [[1, 1]]), "Z": [[1], [1]], "N": 200, "seed": 0},
-        note="The text after (20) says that r_u ensures that the ensemble spans the unstable subspace. It is the "
-        "projections of the anomalies on U, along S, that span it. The anomalies themselves almost surely do not "
-        "when P0 is definite, S is not {0} and N ≤ d_u, and for a singular P0 they may not at any N. The proofs use "
-        "only the projection, through (158), so no theorem depends on it.",
+        note="The text after (20) says that the ensemble “spans the unstable subspace”. It does so in projection on "
+        "U, along S, which is what the proofs use through (158). The anomalies themselves need not span U. No "
+        "theorem depends on the wording.",
     ),
 )
 def projected_span(system: SplitSystem, Z: Matrix, N: int, seed: int) -> Iterator[Equal]:

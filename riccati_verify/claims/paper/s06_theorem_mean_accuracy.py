@@ -1,7 +1,6 @@
 """Theorem 6: time-uniform mean accuracy."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
@@ -12,17 +11,18 @@ from riccati_verify.arithmetic import (
     Float64,
     Matrix,
     Scalar,
-    log,
     matrix,
     norm,
     number,
     ordered_product,
     solve,
-    sqrt,
     stack,
+    to_float64,
     total,
+    trace,
     using,
 )
+from riccati_verify.claims.cases.diagonal import DiagonalModel
 from riccati_verify.claims.cases.named import DOUBLING
 from riccati_verify.claims.cases.sampled import (
     ensemble_size,
@@ -34,7 +34,13 @@ from riccati_verify.claims.cases.sampled import (
     start,
 )
 from riccati_verify.evidence import AtMost, Correction, Equal, Evidence, Rarely, Slope, claim
-from riccati_verify.theory.constants.accuracy import Accuracy, gaussian_scale, innovation_scale
+from riccati_verify.theory.constants.accuracy import (
+    Accuracy,
+    forcing_scale,
+    gaussian_scale,
+    innovation_scale,
+    resolved_dimension,
+)
 from riccati_verify.theory.constants.lipschitz import innovation_weight
 from riccati_verify.theory.constants.mean_errors import (
     mean_error_path,
@@ -56,11 +62,8 @@ from riccati_verify.theory.riccati import (
 )
 from riccati_verify.theory.sampling import (
     mean_scale,
-    relative_covariance_scale,
-    relative_mean_scale,
     sample_covariances,
     sample_mean_errors,
-    size_threshold,
 )
 from riccati_verify.theory.system import SplitSystem, System
 
@@ -138,6 +141,32 @@ def innovation_sum(system: SplitSystem, P0: Matrix, delta: Scalar, seed: int) ->
 
 
 @claim(
+    "thm6.repair",
+    equations=(22,),
+    kind="probability",
+    constant="ours",
+    cases=sampled_starts(max_d=3, min_gap=1 / 16),
+    pinned=[start(GivenSystem.of(2 * np.eye(8), np.eye(8), r_u=8), np.eye(8), delta=7 / 8, share=2.0**12)],
+)
+def repair(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scalar, seed: int) -> Iterator[Evidence]:
+    """What the covariance error D adds to the mean error is at most a universal constant times
+    Δ_N(δ) (√d_s + √log(4/δ)) / √|P_0|, except with probability δ/4, whatever d_u and d_y are.
+
+    That addition is the largest |D ξ_t|; by Lévy's inequality it is enough that its limit exceeds the bound with
+    probability at most δ/8. Here d_s = Tr(P_0 N_∞) lies between r_u and r_u + |Ω| Tr (P_0)_ss, where Ω is the Gramian
+    of the stable part.
+    """
+    flow, N, rng = Trajectory.of(system, P0), ensemble_size(system, P0, share, delta), RandomState(seed)
+    D = sample_covariances(P0, N, 400, rng) - to_float64(P0)
+    xi = sample_mean_errors(flow.information, 1, 400, rng)
+    lengths, bound = np.linalg.norm(D @ xi[..., None], axis=(-2, -1)), forcing_scale(flow, N, delta)
+    yield Rarely(lengths > float(bound), delta / 8, unlike={"a sixth of the bound": lengths > float(bound) / 6})
+    d_s, stable = resolved_dimension(flow), system.T_inv[system.s, :]
+    most = system.r_u + flow.steady.w * trace(stable @ P0 @ stable.T)
+    yield AtMost([system.r_u, d_s], [d_s, most], terms=flow.nu * norm(P0), trivial=True, label="d_s")
+
+
+@claim(
     "thm6.probability",
     equations=(19, 20, 22),
     kind="probability",
@@ -146,9 +175,10 @@ def innovation_sum(system: SplitSystem, P0: Matrix, delta: Scalar, seed: int) ->
     pinned=[start(DOUBLING, [[1]], share=2.0**24)],
 )
 def mean_probability(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scalar, seed: int) -> Iterator[Rarely]:
-    """Under (20), the mean errors exceed C (μ_N(δ) + Δ_N(δ) ξ̄) at some time with probability at most δ.
+    """Under (20), the mean errors exceed the right side of (22), with the repaired term in Δ_N(δ), at some time with
+    probability at most δ.
 
-    Since ξ̄ is at most a constant of the model times √log(4/δ), this gives (22).
+    For a fixed model that term is at most a constant times Δ_N(δ) √log(4/δ), so this gives (22) as printed.
     """
     N, rng, trials = ensemble_size(system, P0, share, delta), RandomState(seed), 48
     bound, mu = float(Accuracy.of(system, P0).mean_bound(N, delta)), float(mean_scale(P0, N, delta))
@@ -157,51 +187,6 @@ def mean_probability(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scal
         errors = sample_mean_error_peaks(sampled_pairs(system, P0, samples), matrix(offsets[..., None]), rng)
     yield Rarely(np.linalg.norm(offsets, axis=-1) > mu, delta / 4, label="e_0")
     yield Rarely(errors > bound, delta, label="(22)", unlike={"a bound of order 1/N": errors > bound / N**0.5})
-
-
-class _Diagonal(NamedTuple):
-    """`one_unstable_mode` with P_0 = diag(1, ...) and the N of (20), through the sums that its laws need."""
-
-    r_eff: Scalar  # Tr P_0
-    information: Scalar  # Tr N_∞
-    once: Scalar  # Tr P_0 N_∞
-    twice: Scalar  # Tr P_0² N_∞
-    delta: Scalar
-
-    @classmethod
-    def of(cls, stable: Any, copies: int, observed: bool, delta: Scalar) -> "_Diagonal":
-        """Each of the `stable` variances occurs `copies` times. An observed stable mode has Ω = 4/3."""
-        N = observed * 4 / (3 + 4 * stable)
-        r_eff, information, once, twice = (1 + copies * np.sum(x) for x in (stable, N, stable * N, stable**2 * N))
-        return cls(r_eff, information, once, twice, delta)
-
-    @property
-    def n(self) -> Scalar:
-        return size_threshold(self.r_eff, 1, self.delta)
-
-    def bracket(self, weight: Scalar) -> Scalar:
-        sizes = self.r_eff, self.n + 1, self.delta
-        return relative_mean_scale(*sizes) + relative_covariance_scale(*sizes) * weight
-
-    @property
-    def printed(self) -> Scalar:
-        return self.bracket(sqrt(log(4 / self.delta)))
-
-    @property
-    def repaired(self) -> Scalar:
-        return self.bracket(gaussian_scale(self.information, 1, self.delta))
-
-    @property
-    def root_mean_square(self) -> Scalar:
-        """Of |e_0 + D ξ_∞|. By Doob's inequality that of the left side of (22) is at most 2 C times this."""
-        return sqrt(self.r_eff / (self.n + 1) + (self.r_eff * self.once + self.twice) / self.n)
-
-    @property
-    def least_error(self) -> Scalar:
-        """For P_0 = H = I, the first analysis error is smaller with probability at most δ."""
-        x = log(4 / self.delta)
-        along, across, sampled = (k - 2 * sqrt(k * x) for k in (self.r_eff, self.r_eff - 1, self.n))
-        return sqrt(along * across * sampled / 2) / (3 * self.n)
 
 
 @claim(
@@ -213,30 +198,36 @@ class _Diagonal(NamedTuple):
     correction=Correction(
         reading="C depends on norms, rates and observability alone",
         on={"d": 64, "delta": 1 / 16, "seed": 0},
-        note="Theorem 6 calls C independent of d_u and d_y. For A = diag(2, I/2) and H = R = P0 = I, every norm, "
-        "rate and observability constant is the same in all dimensions, yet C must grow like √d. The statement "
-        "survives literally, since C may depend on H and P0. With ξ̄ in place of √log(4/δ) the constant is free of "
-        "dimension, and the printed form is free of it where d_y or r_eff is bounded. Theorem 3 is not affected.",
+        note="Theorem 6 calls C independent of d_u and d_y. That is literally true, since C may depend on P0, but C "
+        "must grow with the effective rank of P0. For A = diag(2, I/2) and H = R = P0 = I, every norm, rate and "
+        "observability constant is the same in all dimensions, yet C grows like √r_eff. The proof, through (82), "
+        "gives only a C of order √d_y. The repair is to replace Δ_N(δ) √log(4/δ) in (22) by Δ_N(δ) (√d_s + "
+        "√log(4/δ)) / √|P0|, where d_s = Tr(P0 N_∞) counts the degrees of freedom that the observations resolve. "
+        "It is at most r_u plus a constant times r_eff, so the paper's message stands: the effective rank "
+        "governs, and not the dimension. Theorem 3 is not affected.",
     ),
 )
 def mean_dimension(d: int, delta: Scalar, seed: int) -> Iterator[Evidence]:
-    """For A = diag(2, I/2) and H = R = P_0 = I, the mean error over the bracket of (22) grows like √d.
+    """For A = diag(2, I/2) and H = R = P_0 = I, the mean error over the bracket of (22) grows like √r_eff.
 
-    It stays bounded with ξ̄ in place of √log(4/δ), with one sensor, or with P_0 = diag(1/k²).
+    It stays bounded with one sensor, or with P_0 = diag(1/k²). Over the repaired bracket it neither grows nor falls, in
+    all three models.
     """
     one, grid, short = number(1), [2**12, 2**16, 2**20, 2**24], [2**4, 2**6, 2**8, 2**10]
-    flat, one_sensor = ([_Diagonal.of(one, k - 1, observed, delta) for k in grid] for observed in (True, False))
-    decaying = [_Diagonal.of(1 / number(np.arange(2, k + 1) ** 2), 1, True, delta) for k in short]
+    flat, one_sensor = ([DiagonalModel.of(one, k - 1, observed, delta) for k in grid] for observed in (True, False))
+    decaying = [DiagonalModel.of(1 / number(np.arange(2, k + 1) ** 2), 1, True, delta) for k in short]
     reading, growth = {"C depends on norms, rates and observability alone": 0}, {"it always grows like √d": 1 / 2}
     yield Slope(
-        grid, [m.least_error / m.printed for m in flat], 1 / 2, along="d", label="lower quantile", unlike=reading
+        grid, [m.least_error / m.printed for m in flat], 1 / 2, along="r_eff", label="lower quantile", unlike=reading
     )
     yield Slope(grid, [m.root_mean_square / m.printed for m in flat], 1 / 2, label="root mean square")
-    yield Slope(grid, [m.least_error / m.repaired for m in flat], 0, label="with ξ̄")
     yield Slope(grid, [m.root_mean_square / m.printed for m in one_sensor], 0, label="one sensor", unlike=growth)
     yield Slope(short, [m.root_mean_square / m.printed for m in decaying], 0, label="spectrum 1/k²", unlike=growth)
+    for x, models in (grid, flat), (grid, one_sensor), (short, decaying):
+        yield Slope(x, [m.root_mean_square / m.repaired for m in models], 0, label="repaired")
+    yield Slope(short, [m.root_mean_square / m.through_xi_bar for m in decaying], -1 / 2, label="ξ̄ is too large")
 
-    model, rng, trials = _Diagonal.of(one, d - 1, True, delta), RandomState(seed), 12
+    model, rng, trials = DiagonalModel.of(one, d - 1, True, delta), RandomState(seed), 12
     N = int(model.n) + 2
     with using(Float64(trials)):
         system = one_unstable_mode(d)

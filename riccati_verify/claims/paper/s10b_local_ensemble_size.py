@@ -98,9 +98,11 @@ def intrinsic_dimension(sizes: tuple[int, ...], seed: int) -> SampledSlope:
     correction=Correction(
         reading="trace and norm in the original coordinates",
         on={"system": SHEARED, "P": [[1, 0], [0, 1]]},
-        note="(59) is true when the trace, the norm and the block P_uu are all taken in adapted coordinates. "
-        "With trace and norm in the original ones it fails, and needs the factor |W|², where W is the "
-        "unstable rows of the inverse adapted basis. It is a remark on scales: no theorem depends on it.",
+        note="Section 2.1 says that estimates in adapted coordinates “transfer to the original Euclidean norm by norm "
+        "equivalence”. They do, and Assumption 8 bounds the cost by κ_sp; only two explicit constants change on "
+        "the way. One is in (59), which is true as printed in adapted coordinates. With the trace and the norm "
+        "in the original ones it needs the factor |W|², where W is the unstable rows of the inverse adapted "
+        "basis. For basis vectors of unit length, |W| ≤ κ_sp. No theorem depends on (59).",
     ),
 )
 def unstable_dimension(system: SplitSystem, P: Matrix) -> AtMost:

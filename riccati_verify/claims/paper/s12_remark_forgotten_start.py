@@ -10,7 +10,7 @@ from riccati_verify.claims.cases.ensembles import (
     pinned_chain,
 )
 from riccati_verify.claims.cases.weak_coupling import Starts
-from riccati_verify.evidence import AtMost, Correction, Restatement, claim
+from riccati_verify.evidence import AtMost, Restatement, claim
 from riccati_verify.theory.blocks import loc_norm
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
 from riccati_verify.theory.localized import BlockModel
@@ -22,20 +22,15 @@ from riccati_verify.theory.localized import BlockModel
     kind="bound",
     constant="ours",
     cases=certified_ensembles(),
+    pinned=[pinned_chain(chain_of(2), 1, fraction=0, offset=0)],
     stacked=True,
-    correction=Correction(
-        reading="(61) unchanged",
-        on=pinned_chain(chain_of(2), 1, fraction=0, offset=0),
-        note="Loose wording only: the remark does not state its extension. From a P_0 that is not block diagonal, (61) "
-        "gains a term C ρ^t |P_0 - P_0^0|_loc, since the exact filter uses correlations that the localized one ignores "
-        "even at ε = 0 and N = ∞. Theorem 11 assumes a block-diagonal P_0, and does not depend on this.",
-    ),
 )
 def correlated_start(
     model: BlockModel, t: int, starts: Starts, fraction: Scalar, offset: Scalar, tilt: Matrix, correlation: Matrix
 ) -> AtMost:
-    """If P_0 is within d_0 ≤ ϑ_emp of block diagonal in the loc norm, the bracket of (61) is at most the sum of the
-    two majorants, with that of the exact filter started at d_0."""
+    """Theorem 11 extends to an initial covariance within d_0 ≤ ϑ_emp of block diagonal in the loc norm. The bound gains
+    the decaying term in d_0 that Theorem 45 has, as the Kalman filter uses correlations that the localized one
+    ignores."""
     setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     thresholds, P0 = setup.thresholds, setup.thresholds.reference.P0
     cross = setup.start_within(0) - P0
@@ -47,7 +42,7 @@ def correlated_start(
         run.covariance_error[1:],
         bounds.covariance_error(t)[1:],
         terms=bounds.reference.p,
-        unlike={"(61) unchanged": lambda: replace(bounds, d0=0).covariance_error(t)[1:]},
+        unlike={"no term in d_0": lambda: replace(bounds, d0=0).covariance_error(t)[1:]},
     )
 
 

@@ -19,10 +19,10 @@ from riccati_verify.theory.system import SplitSystem
     correction=Correction(
         reading="C_β does not depend on d_y",
         on=scalar_run(10**4, 1 / 8),
-        note="Section 4 declares its constants free of d_y, but C_β in (82) must grow like √d_y: sensors that report "
-        "noise alone leave |A|, |H|, |R| and H' R^-1 H unchanged, and add their number to the mean of |ι_0|². "
-        "(82) holds with C_β from (172), which is correct as printed. The proof of Theorem 6 uses (82), and so "
-        "does not give a constant free of d_y; see thm6.dimension. Theorem 3 does not use it.",
+        note="This is the step at which the proof of Theorem 6 depends on d_y. Section 4 declares its constants free "
+        "of d_y, but C_β in (82) must grow like √d_y: sensors that report noise alone leave |A|, |H|, |R| and H' "
+        "R^-1 H unchanged, and add their number to the mean of |ι_0|². (82) holds with C_β from (172), which is "
+        "correct as printed. The repair of Theorem 6 does not use (82).",
     ),
 )
 def weighted_sum_constant(

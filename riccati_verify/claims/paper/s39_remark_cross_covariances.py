@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from riccati_verify.arithmetic import Matrix, Scalar, entry, number, rank
 from riccati_verify.claims.cases.blocks import TWINS, analysis_steps
 from riccati_verify.claims.cases.chains import GROWTHS, INVERSE_COUPLINGS
-from riccati_verify.evidence import HIGH_PRECISION, Correction, Equal, Slope, claim
+from riccati_verify.evidence import HIGH_PRECISION, AtMost, Correction, Equal, Slope, claim
 from riccati_verify.theory.blocks import bdiag
 from riccati_verify.theory.closed_forms.two_blocks import TwoBlocks
 from riccati_verify.theory.ensemble import Ensemble
@@ -20,8 +20,10 @@ from riccati_verify.theory.localized import BlockModel, blockwise, left_transfor
     correction=Correction(
         reading="the transforms create cross-covariance",
         on={"model": TWINS, "members": [[1, -1, 0, 0], [0, 0, 2, -2]], "y": [[0], [0]]},
-        note="Loose wording only. The local transforms carry cross-covariances along, and leave a zero one at zero; "
-        "it is sampling and the coupled forecast that create them. No theorem depends on the remark.",
+        note="Remark 39 says that stacking the locally transformed anomalies “creates cross-block empirical "
+        "covariances”. “Keeps” would be more exact: the transforms map P_jk to M_j P_jk M_k', and so leave a "
+        "zero one at zero. It is sampling and the coupled forecast that create them. No theorem depends on the "
+        "word.",
     ),
 )
 def cross_covariances(model: BlockModel, members: Matrix, y: Matrix) -> Equal:
@@ -30,8 +32,8 @@ def cross_covariances(model: BlockModel, members: Matrix, y: Matrix) -> Equal:
     before, after = forecast.covariance, localized_analysis(model, forecast, y).covariance
     M = blockwise(left_transform, model, before)
 
-    def correlated() -> Equal:
-        return Equal(rank(after - bdiag(after, model.states)) > 0, True)
+    def correlated() -> AtMost:
+        return AtMost(1, rank(after - bdiag(after, model.states)))
 
     return Equal(
         after,

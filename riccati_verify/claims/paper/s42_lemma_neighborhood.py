@@ -33,10 +33,10 @@ def centres(draw: Draw) -> dict[str, Any]:
             "P": [[3, 0], [0, 0]],
             "Q": [[3, Fraction(3, 10)], [Fraction(3, 10), Fraction(3, 100)]],
         },
-        note="Lemma 42 is true with norms in adapted coordinates. With norms in the original ones, a ball of the "
-        "radius (189) about a steady state can hold a covariance with P_uu = 0. Dividing p_loc in (189) by |W|², where "
-        "W is the unstable rows of the inverse adapted basis, repairs it. Theorem 51 uses the lemma, and only its "
-        "constants change.",
+        note="The radius (189) is the other explicit constant that norm equivalence changes. Lemma 42 is true as "
+        "printed in adapted coordinates. In the original ones, a ball of that radius can hold a covariance with "
+        "P_uu = 0, unless p_loc in (189) is divided by |W|². Theorem 51 uses the lemma, and only its constants "
+        "change.",
     ),
 )
 def neighborhood(system: SplitSystem, P: Matrix, Q: Matrix) -> Iterator[AtMost]:

@@ -12,7 +12,7 @@ from riccati_verify.claims.cases.ensembles import (
     pinned_chain,
 )
 from riccati_verify.claims.cases.weak_coupling import Starts
-from riccati_verify.evidence import AtMost, Correction, Equal, claim
+from riccati_verify.evidence import AtMost, Equal, claim
 from riccati_verify.theory.blocks import diagonal_blocks, partition
 from riccati_verify.theory.constants.gaussian_maximum import moment_bound, moment_scale
 from riccati_verify.theory.localized import BlockModel, blockwise
@@ -49,14 +49,8 @@ def white_innovations(model: BlockModel, P: Matrix, t: int) -> Equal:
     kind="bound",
     constant="ours",
     cases=certified_moments(),
-    pinned=[{**pinned_chain(chain_of(3), 3, fraction=1, offset=0), "q": 1.0}],
+    pinned=[{**pinned_chain(chain_of(3), 3, fraction=1, offset=0), "q": 1.0}, {**BIAS_ALONE, "q": 1.0}],
     stacked=True,
-    correction=Correction(
-        reading="I_q is independent of J",
-        on={**BIAS_ALONE, "q": 1.0},
-        note="Loose wording only. Of the constants in (231), M and τ are bounded independently of J, while I_q "
-        "contains log 2J by its definition. The proof of Theorem 14 keeps that factor, and is unaffected.",
-    ),
 )
 def innovations(
     model: BlockModel,
@@ -76,9 +70,4 @@ def innovations(
     norms, tau, M = maximum(map(norm, blocks)), maximum(map(trace, blocks)), bounds.innovation
     yield AtMost(norms, M, label="M", unlike={"the uncoupled value of M": lambda: bounds.reference.s})
     scale = moment_scale(size * M, M, q, model.J)
-    yield AtMost(
-        moment_bound(tau, norms, q, model.J),
-        sqrt(number(2)) * scale,
-        label="(233)",
-        unlike={"I_q is independent of J": lambda: AtMost(scale, moment_scale(size * M, M, q, 1))},
-    )
+    yield AtMost(moment_bound(tau, norms, q, model.J), sqrt(number(2)) * scale, label="(233)")

@@ -14,6 +14,7 @@ from riccati_verify.arithmetic import Matrix, Scalar, log, minimum, norm, smalle
 from riccati_verify.theory.constants.covariance_class import CovarianceClass
 from riccati_verify.theory.constants.spans import Span, supremum
 from riccati_verify.theory.constants.trajectories import Pair, Trajectory
+from riccati_verify.theory.riccati import effective_rank
 from riccati_verify.theory.sampling import covariance_scale, mean_scale
 from riccati_verify.theory.system import SplitSystem
 
@@ -67,16 +68,42 @@ class Accuracy:
         eta = self.flow.nu * distance
         return where(eta < 1, 1 / where(eta < 1, 1 - eta, 1), np.inf)
 
+    def covariance_error_within(self, distance: Scalar) -> Scalar:
+        """Bounds the left side of (21) for a sample in the common class with |D| ≤ distance, by the better constant."""
+        in_the_ball = self.limiting_covariance_constant * self.ball_factor(distance)
+        return distance * minimum([self.covariance_constant, in_the_ball])
+
+    def mean_constant_within(self, distance: Scalar) -> Scalar:
+        """C of (22) for such a sample: the mean errors are at most C (|e_0| + sup |D ξ_t|)."""
+        return minimum([self.mean_constant, self.limiting_mean_constant * self.ball_factor(distance)])
+
     def covariance_bound(self, N: int, delta: Scalar) -> Scalar:
-        """The right side of (21), with the better of the two constants. N must meet (20)."""
-        Delta = covariance_scale(self.flow.P, N, delta)
-        return Delta * minimum([self.covariance_constant, self.limiting_covariance_constant * self.ball_factor(Delta)])
+        """The right side of (21). N must meet (20)."""
+        return self.covariance_error_within(covariance_scale(self.flow.P, N, delta))
 
     def mean_bound(self, N: int, delta: Scalar) -> Scalar:
-        """The right side of (22) as C (μ_N + Δ_N ξ̄), with the better of the two constants. N must meet (20)."""
-        Delta, xi_bar = covariance_scale(self.flow.P, N, delta), innovation_scale(self.flow, delta)
-        C = minimum([self.mean_constant, self.limiting_mean_constant * self.ball_factor(Delta)])
-        return C * (mean_scale(self.flow.P, N, delta) + Delta * xi_bar)
+        """The right side of (22), repaired: C times μ_N plus the better bound on sup |D ξ_t|. N must meet (20)."""
+        P0, Delta = self.flow.P, covariance_scale(self.flow.P, N, delta)
+        forcing = minimum([Delta * innovation_scale(self.flow, delta), forcing_scale(self.flow, N, delta)])
+        return self.mean_constant_within(Delta) * (mean_scale(P0, N, delta) + forcing)
+
+
+def resolved_dimension(flow: Trajectory) -> Scalar:
+    """d_s = Tr(P0 N_∞): how many degrees of freedom of the initial state the observations resolve in the end."""
+    return trace(flow.P @ flow.information)
+
+
+def forcing_scale(flow: Trajectory, N: Scalar, delta: Scalar) -> Scalar:
+    """What sup |D ξ_t| exceeds with probability at most δ/4. It is of the order Δ_N (√d_s + √log(4/δ)) / √|P0|."""
+    return sqrt(norm(flow.P)) * relative_forcing_scale(resolved_dimension(flow), effective_rank(flow.P), N, delta)
+
+
+def relative_forcing_scale(d_s: Scalar, r_eff: Scalar, N: Scalar, delta: Scalar) -> Scalar:
+    """`forcing_scale` over √|P0|: the length of P0^½ ξ_∞, times what D makes of it along and across that vector."""
+    x, n = log(32 / delta), N - 1
+    along = 2 * sqrt(x / n) + 2 * x / n
+    across = sqrt((1 + along) / n) * (sqrt(r_eff) + sqrt(2 * x))
+    return (sqrt(d_s) + sqrt(2 * x)) * (along + across)
 
 
 def innovation_scale(flow: Trajectory, delta: Scalar) -> Scalar:
