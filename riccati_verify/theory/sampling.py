@@ -74,10 +74,15 @@ def retained_variance(r_u: Scalar, N: Scalar, delta: Scalar) -> Scalar:
     return positive_part(1 - (sqrt(r_u) + sqrt(2 * log(4 / delta))) / sqrt(N - 1)) ** 2
 
 
+def sample_members(P0: Matrix, N: int, trials: int, rng: RandomState) -> Array:
+    """A stack of ensembles, with members drawn one by one from N(0, P0) as in (14)."""
+    return np.asarray(_float_root(P0) @ rng.standard_normal((trials, P0.shape[0], N)))
+
+
 def sample_moments(P0: Matrix, N: int, trials: int, rng: RandomState) -> tuple[Array, Array]:
-    """Stacks of mean errors and of sample covariances, from members drawn one by one as in (14)."""
+    """Stacks of the mean errors and of the sample covariances of such ensembles."""
     with using(Float64()):
-        ensembles = Ensemble.of(matrix(_float_root(P0) @ rng.standard_normal((trials, P0.shape[0], N))))
+        ensembles = Ensemble.of(matrix(sample_members(P0, N, trials, rng)))
         return ensembles.mean.entries[..., 0], ensembles.covariance.entries
 
 
@@ -86,13 +91,19 @@ def sample_mean_errors(P0: Matrix, N: int, trials: int, rng: RandomState) -> Arr
     return rng.standard_normal((trials, P0.shape[0])) @ _float_root(P0) / np.sqrt(N)  # type: ignore[no-any-return]
 
 
-def sample_covariances(P0: Matrix, N: int, trials: int, rng: RandomState) -> Array:
-    """A stack of independent sample covariances of N members, (154). Bartlett's method makes any N cheap."""
+def sample_factors(P0: Matrix, N: int, trials: int, rng: RandomState) -> Array:
+    """A stack of Z for which Z Z' has the law of X X' for N members, (154). Bartlett's method makes any N cheap."""
     d, n = P0.shape[0], N - 1
     columns = min(d, n)
     lengths = np.sqrt(rng.chisquare(n - np.arange(columns), (trials, 1, columns)))
-    Z = _float_root(P0) @ (np.tril(rng.standard_normal((trials, d, columns)), -1) + lengths * np.eye(d, columns))
-    return Z @ Z.mT / n
+    triangle = np.tril(rng.standard_normal((trials, d, columns)), -1) + lengths * np.eye(d, columns)
+    return np.asarray(_float_root(P0) @ triangle)
+
+
+def sample_covariances(P0: Matrix, N: int, trials: int, rng: RandomState) -> Array:
+    """A stack of independent sample covariances of N members."""
+    Z = sample_factors(P0, N, trials, rng)
+    return np.asarray(Z @ Z.mT / (N - 1))
 
 
 def _float_root(P: Matrix) -> Array:

@@ -4,9 +4,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from riccati_strategies import BlockModel as GivenModel
 from riccati_strategies import (
     Draw,
+    GivenModel,
+    GivenSystem,
     draw_block_matrix,
     draw_block_model,
     draw_covariance,
@@ -14,7 +15,6 @@ from riccati_strategies import (
     family,
     localized_runs,
 )
-from riccati_strategies import System as GivenSystem
 from riccati_strategies.blocks import ALPHAS, COUPLINGS, decay_matrix
 from riccati_verify.arithmetic import Matrix, Scalar, zeros
 from riccati_verify.claims.cases.named import DOUBLING, SHEARED

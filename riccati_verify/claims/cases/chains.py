@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from riccati_strategies import Draw, family
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import Draw, GivenSystem, family
 from riccati_verify.arithmetic import Scalar
 from riccati_verify.claims.cases.named import NON_NORMAL
 from riccati_verify.theory.constants.majorant import BlockNorm, Majorant, certified

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from riccati_strategies import Draw, class_members, family
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import Draw, GivenSystem, class_members, family
 from riccati_verify.arithmetic import Matrix, Scalar, block_diagonal, eye, zeros
 from riccati_verify.claims.cases.named import RESONANT
 from riccati_verify.theory.system import SplitSystem

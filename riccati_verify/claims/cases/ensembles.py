@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from riccati_strategies import BlockModel as GivenModel
-from riccati_strategies import Draw, draw_block_matrix, family, weak_couplings
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import Draw, GivenModel, GivenSystem, draw_block_matrix, family, weak_couplings
 from riccati_strategies.dyadic import times
 from riccati_verify.arithmetic import (
     Float64,

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from riccati_strategies import Draw, draw_admissible, draw_covariance, draw_system, family
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import Draw, GivenSystem, draw_admissible, draw_covariance, draw_system, family
 from riccati_verify.arithmetic import Array, to_float64
 from riccati_verify.claims.cases.ensembles import BLOCK_COUNTS
 from riccati_verify.theory.system import SplitSystem

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from riccati_strategies import Draw, family, trajectory_pairs
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import Draw, GivenSystem, family, trajectory_pairs
 from riccati_strategies.dyadic import times
 from riccati_verify.arithmetic import Matrix, Scalar, maximum, norm
 

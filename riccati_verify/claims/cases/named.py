@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import GivenSystem
 
 DOUBLING = GivenSystem.of(2, 1)
 # Both modes forget at the rate 1/2, and one sensor sees their sum.

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.random import RandomState
 
-from riccati_strategies import Draw, draw_admissible, draw_observations, draw_system, family
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import Draw, GivenSystem, draw_admissible, draw_observations, draw_system, family
 from riccati_verify.arithmetic import Matrix, Scalar, eye, matrix, norm, smallest_eigenvalue
 from riccati_verify.theory.constants.accuracy import Accuracy
 from riccati_verify.theory.constants.settling import SteadyFilter

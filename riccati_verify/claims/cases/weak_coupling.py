@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from riccati_strategies import BlockModel as GivenModel
-from riccati_strategies import Draw, draw_block_matrix, family, weak_couplings
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import Draw, GivenModel, GivenSystem, draw_block_matrix, family, weak_couplings
 from riccati_strategies.blocks import COUPLINGS, decay_matrix, kernel_matrix
 from riccati_verify.arithmetic import Array, Matrix, Scalar, current, matrix, norm, where
 from riccati_verify.claims.cases.blocks import TWINS

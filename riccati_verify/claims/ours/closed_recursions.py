@@ -17,16 +17,19 @@ from riccati_verify.arithmetic import (
     entry,
     eye,
     matrix,
+    maximum,
+    norm,
     number,
     ones,
     square_root,
 )
-from riccati_verify.claims.cases.blocks import coupled_pairs
+from riccati_verify.claims.cases.blocks import LONG_RUN, coupled_pairs
 from riccati_verify.claims.cases.chains import PLANAR_CHAIN, SCALAR_CHAIN
 from riccati_verify.claims.cases.ensembles import chain_of, rounded, simulated
 from riccati_verify.evidence import HIGH_PRECISION, Equal, Evidence, Rarely, claim
 from riccati_verify.theory.blocks import bdiag, partition
 from riccati_verify.theory.closed_forms.chains import middle_row_bias, modal_bias, symmetric_steady_bias
+from riccati_verify.theory.closed_forms.comparison import ThreeFlows
 from riccati_verify.theory.closed_forms.coupled import deviations
 from riccati_verify.theory.closed_forms.localized_flow import (
     MeanError,
@@ -37,7 +40,7 @@ from riccati_verify.theory.closed_forms.localized_flow import (
 )
 from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, literal_analysis
 from riccati_verify.theory.kalman import Gaussian, kalman_filter
-from riccati_verify.theory.localized import BlockModel, localized_analysis, localized_filter, localized_gain
+from riccati_verify.theory.localized import BlockModel, blockwise, localized_analysis, localized_filter, localized_gain
 from riccati_verify.theory.riccati import analysis, closed_loop, gain, iterate, riccati
 from riccati_verify.theory.system import SplitSystem, System
 
@@ -88,6 +91,40 @@ def closed_covariance(model: BlockModel, members: Matrix, observations: Sequence
         unlike={
             "the Kalman analysis of the full matrix": lambda: analysis(model, P),
             "cross blocks removed": lambda: analysis(model, bdiag(P, model.states)),
+        },
+    )
+
+
+@claim(
+    "thm11.left_side",
+    equations=(61,),
+    cases=localized_runs(min_t=1, max_t=1, min_J=2, max_J=2, max_N=3, max_d_y=1),
+    pinned=[LONG_RUN],
+    arithmetics=HIGH_PRECISION,
+)
+def left_side(
+    model: BlockModel, members: Matrix, m: Matrix, P: Matrix, observations: Sequence[Matrix], t: int
+) -> Equal:
+    """What our claims take for the bracket of (61) is what Algorithm 2, run on its members, and the Kalman filter of
+    the coupled model give."""
+    start = Ensemble.of(members)
+    *_, ensembles = localized_filter(model, start, observations)
+    *_, (forecast, analysed) = kalman_filter(model, Gaussian(m, P), observations)
+
+    def bracket(*exact: Matrix) -> Scalar:
+        errors = (ours.covariance - theirs for ours, theirs in zip(ensembles, exact, strict=True))
+        return sum(maximum(norm(error[j, j]) for j in model.states) for error in errors)
+
+    def blockwise_from(P_t: Matrix) -> Scalar:
+        return bracket(P_t, blockwise(analysis, model, P_t))
+
+    return Equal(
+        ThreeFlows(model, start.covariance, P, t).covariance_error[-1],
+        bracket(forecast.covariance, analysed.covariance),
+        terms=(forecast.covariance, members),
+        unlike={
+            "the uncoupled flow for the Kalman filter": lambda: blockwise_from(iterate(model.uncoupled, P, t)),
+            "Ψ_j of a block for that block of Ψ": lambda: blockwise_from(forecast.covariance),
         },
     )
 

@@ -48,9 +48,9 @@ def dominated(model: BlockModel, starts: Starts, fraction: Scalar, share: Scalar
         bounds = replace(limits.corner, epsilon=epsilon, z0=share * limits.theta)
         y, z0 = bounds.ensemble.sequence(HORIZON), bounds.z0
         wrong = {
-            "twice the rate": lambda z0=z0, epsilon=epsilon: limits.forgetting_bound(z0, epsilon, 2 * HORIZON)[::2]
+            "twice the rate": lambda z0=z0, epsilon=epsilon: limits.forgetting.bound(z0, epsilon, 2 * HORIZON)[::2]
         }
-        yield AtMost(y, limits.forgetting_bound(z0, epsilon, HORIZON), label="(219)", unlike=wrong)
+        yield AtMost(y, limits.forgetting.bound(z0, epsilon, HORIZON), label="(219)", unlike=wrong)
         yield AtMost(bounds.covariance_error(HORIZON), limits.covariance_bound(z0, epsilon), label="(61)")
         deviations = sum(map(sqrt, bounds.mean_variances(10**6, HORIZON)))
         yield AtMost(deviations, limits.deviation_bound(z0, epsilon, 10**6), label="(62)")

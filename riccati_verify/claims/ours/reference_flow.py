@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from riccati_strategies import System as GivenSystem
-from riccati_strategies import trajectories
+from riccati_strategies import GivenSystem, trajectories
 from riccati_verify.arithmetic import Matrix, inv, norm, stack
 from riccati_verify.claims.cases.named import DOUBLING
 from riccati_verify.claims.cases.weak_coupling import largest_products

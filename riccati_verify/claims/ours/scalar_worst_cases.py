@@ -174,7 +174,7 @@ def covariances(
     majorant, growth = corner.ensemble, forgetting.growth
     rate = worst.closed_loop(0, majorant.e) * worst.closed_loop(majorant.level, majorant.e)
     C, persistent = (1 - b**2 * growth) / (1 - rate * growth), majorant.g0 / (1 - rate)
-    bound = thresholds.forgetting_bound(bounds.z0, bounds.epsilon, t)
+    bound = thresholds.forgetting.bound(bounds.z0, bounds.epsilon, t)
     yield Equal(list(bound), [C * bounds.z0 / growth**s + fraction * persistent for s in range(t + 1)], label="(219)")
     slack = (1 - rate) / (1 - b**2) / 2
     best = minimum([(1 - slack) / (rate - slack * b**2), 2])

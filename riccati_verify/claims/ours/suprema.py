@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.random import RandomState
 
-from riccati_strategies import Draw, family, trajectory_pairs
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import Draw, GivenSystem, family, trajectory_pairs
 from riccati_verify.arithmetic import (
     Array,
     Float64,

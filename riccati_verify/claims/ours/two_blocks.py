@@ -20,8 +20,9 @@ from riccati_verify.theory.sampling import sample_covariances
 
 @claim("thm11.two_blocks", equations=(61,), cases=block_pairs(), arithmetics=HIGH_PRECISION)
 def two_blocks(a: Scalar, e: Scalar, p: Scalar, correlation: Scalar, steps: int) -> Iterator[Equal]:
-    """For A = [[a, e], [e, a]] and H = R = I both filters have closed forms. The exact variances tend to
-    a² + e² - 1 and the ensemble's to (a + e)² - 1: the bias is exactly 2 a e."""
+    """For A = [[a, e], [e, a]] and H = R = I both filters have closed forms. The exact variances tend to a² + e² - 1
+    and the ensemble's to (a + e)² - 1. So the bias is exactly 2 a e, and the bracket of (61) is 2 a e + ((a - e)^-2 -
+    (a + e)^-2) / 2."""
     pair = TwoBlocks(a, e)
     yield Equal(pair.exact(p, 0), p * eye(2), label="exact start")
     yield Equal(pair.localized(p, correlation, 0), p * from_modes(1 + correlation, 1 - correlation), label="start")
@@ -31,6 +32,8 @@ def two_blocks(a: Scalar, e: Scalar, p: Scalar, correlation: Scalar, steps: int)
         yield Equal(localized_trajectory(pair.model, P, 1)[1], following, label="localized step")
     bias = entry(pair.localized_limit - pair.exact_limit)
     yield Equal(bias, 2 * a * e, terms=a**2, label="bias", unlike={"e²": e**2, "a e": a * e})
+    bracket = ThreeFlows(pair.model, pair.localized_limit, pair.exact_limit, 2).covariance_error
+    yield Equal(list(bracket), [2 * a * e + ((a - e) ** -2 - (a + e) ** -2) / 2] * 3, terms=a**2, label="(61)")
 
 
 @claim("thm11.bias", equations=(61,), kind="rate", pinned=GROWTHS)

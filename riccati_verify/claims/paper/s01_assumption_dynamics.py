@@ -7,8 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from riccati_strategies import Draw, draw_covariance, draw_factor, draw_system, draw_time, family, trajectories
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import (
+    Draw,
+    GivenSystem,
+    draw_covariance,
+    draw_factor,
+    draw_system,
+    draw_time,
+    family,
+    trajectories,
+)
 from riccati_verify.arithmetic import (
     Matrix,
     Scalar,
@@ -152,6 +160,9 @@ def small_errors(draw: Draw) -> dict[str, Any]:
         "errors decay. But an unobserved direction that neither grows nor decays just keeps its initial error, "
         "and accuracy stays uniform in time. The sentence motivates Assumption 1, which excludes such modes; no "
         "theorem depends on it.",
+        weight="wording",
+        topic="An unobserved neutral mode does not spoil uniform accuracy",
+        figures=("persistent directions that are never observed", "such directions that the sentence allows"),
     ),
 )
 def persistent_direction(D: Matrix, t: int) -> Iterator[Evidence]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from riccati_strategies import (
     Draw,
+    GivenSystem,
     draw_admissible_factor,
     draw_factor,
     draw_observations,
@@ -14,7 +15,6 @@ from riccati_strategies import (
     draw_time,
     family,
 )
-from riccati_strategies import System as GivenSystem
 from riccati_verify.arithmetic import Matrix, entry, eye, matrix, number, reflection
 from riccati_verify.claims.cases.ranks import scaled_rank, settles, squared_size
 from riccati_verify.evidence import RATIONAL, AtMost, Correction, Equal, Evidence, claim, require
@@ -104,6 +104,9 @@ def gaussian_starts(draw: Draw) -> dict[str, Any]:
         note="The text after (20) says that the ensemble “spans the unstable subspace”. It does so in projection on "
         "U, along S, which is what the proofs use through (158). The anomalies themselves need not span U. No "
         "theorem depends on the wording.",
+        weight="wording",
+        topic="The ensemble spans the unstable subspace in projection",
+        figures=("dimension spanned by the anomalies together with U", "dimension spanned by the anomalies alone"),
     ),
 )
 def projected_span(system: SplitSystem, Z: Matrix, N: int, seed: int) -> Iterator[Equal]:

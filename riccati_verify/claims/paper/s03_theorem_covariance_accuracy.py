@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import RandomState
 
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import GivenSystem
 from riccati_verify.arithmetic import Array, Float64, Matrix, Scalar, diagonal, norm, number, using
 from riccati_verify.claims.cases.named import DOUBLING
 from riccati_verify.claims.cases.sampled import (

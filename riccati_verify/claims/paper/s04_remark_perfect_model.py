@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from riccati_strategies import Draw, draw_covariance, draw_factor, draw_system, draw_time, family
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import Draw, GivenSystem, draw_covariance, draw_factor, draw_system, draw_time, family
 from riccati_verify.arithmetic import Matrix, Scalar, block, solve, trace
 from riccati_verify.claims.cases.ranks import squared_size
 from riccati_verify.evidence import AtMost, Evidence, Loewner, claim

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import RandomState
 
-from riccati_strategies import System as GivenSystem
-from riccati_strategies import ensemble_runs
+from riccati_strategies import GivenSystem, ensemble_runs
 from riccati_verify.arithmetic import (
     Float64,
     Matrix,
@@ -205,6 +204,9 @@ def mean_probability(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scal
         "√log(4/δ)) / √|P0|, where d_s = Tr(P0 N_∞) counts the degrees of freedom that the observations resolve. "
         "It is at most r_u plus a constant times r_eff, so the paper's message stands: the effective rank "
         "governs, and not the dimension. Theorem 3 is not affected.",
+        weight="finding",
+        topic="The constant of Theorem 6 grows with the effective rank",
+        figures=("exponent of r_eff in the least C (the reading has 0)", "uncertainty of that exponent"),
     ),
 )
 def mean_dimension(d: int, delta: Scalar, seed: int) -> Iterator[Evidence]:

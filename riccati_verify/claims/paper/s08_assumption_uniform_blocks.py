@@ -6,8 +6,16 @@ from itertools import accumulate
 from operator import matmul
 from typing import Any
 
-from riccati_strategies import Draw, draw_block_model, draw_factor, draw_time, family, trajectories, weak_couplings
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import (
+    Draw,
+    GivenSystem,
+    draw_block_model,
+    draw_factor,
+    draw_time,
+    family,
+    trajectories,
+    weak_couplings,
+)
 from riccati_verify.arithmetic import (
     Array,
     Matrix,

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from riccati_strategies import BlockModel as GivenModel
-from riccati_strategies import Draw, draw_block_matrix, family, weak_couplings
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import Draw, GivenModel, GivenSystem, draw_block_matrix, family, weak_couplings
 from riccati_strategies.blocks import ALPHAS, COUPLINGS
 from riccati_verify.arithmetic import Matrix, Scalar, diagonal, inv, matrix, norm, number, stack
 from riccati_verify.claims.cases.chains import SCALAR_CHAIN, an_eighth_of_the_range, of_lengths

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import RandomState
 
-from riccati_strategies import Draw, draw_ensemble, family, trajectories
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import Draw, GivenSystem, draw_ensemble, family, trajectories
 from riccati_verify.arithmetic import (
     Array,
     Float64,
@@ -103,6 +102,9 @@ def intrinsic_dimension(sizes: tuple[int, ...], seed: int) -> SampledSlope:
         "the way. One is in (59), which is true as printed in adapted coordinates. With the trace and the norm "
         "in the original ones it needs the factor |W|², where W is the unstable rows of the inverse adapted "
         "basis. For basis vectors of unit length, |W| ≤ κ_sp. No theorem depends on (59).",
+        weight="remark",
+        topic="Two explicit constants change outside adapted coordinates",
+        figures=("r_u", "right side of (59) in the original coordinates"),
     ),
 )
 def unstable_dimension(system: SplitSystem, P: Matrix) -> AtMost:

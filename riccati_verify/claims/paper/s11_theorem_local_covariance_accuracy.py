@@ -53,6 +53,7 @@ def each_ensemble(
         errors,
         bounds.covariance_error(t)[1:],
         terms=bounds.reference.p,
+        label="at each time",
         unlike={
             "sampling term alone": lambda: replace(bounds, epsilon=0).covariance_error(t)[1:],
             "bias term alone": lambda: replace(bounds, z0=0).covariance_error(t)[1:],
@@ -93,9 +94,12 @@ def sampled_ensemble(
     Proposition 50."""
     setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     thresholds, reference = setup.thresholds, setup.thresholds.reference
-    N = 1 + surplus * np.ceil(float(local_size_threshold(reference.starts, delta, thresholds.theta)))
+    N = 1 + surplus * np.ceil(float(local_size_threshold(reference.starts, model.J, delta, thresholds.theta)))
     P_N = matrix(sample_covariances(reference.P0, N, 1, RandomState(seed))[0])
-    run, scale = ThreeFlows(setup.model, P_N, reference.P0, t), local_covariance_scale(reference.starts, N, delta)
+    run, scale = (
+        ThreeFlows(setup.model, P_N, reference.P0, t),
+        local_covariance_scale(reference.starts, model.J, N, delta),
+    )
     require(run.largest_block(P_N - run.P) <= scale, "outside the event of Proposition 50")
     return AtMost(
         run.covariance_error,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from riccati_strategies import localized_runs
-from riccati_verify.arithmetic import Matrix, Scalar, log, maximum, norm, number, ordered_product, sqrt, total, trace
+from riccati_verify.arithmetic import Matrix, Scalar, maximum, norm, number, ordered_product, sqrt, total, trace
 from riccati_verify.claims.cases.blocks import LONG_RUN, Data
 from riccati_verify.claims.cases.ensembles import (
     BIAS_ALONE,
@@ -89,8 +89,12 @@ def mean_error(
     q: Scalar,
     N: int,
 ) -> Iterator[AtMost]:
-    """Given the anomalies, the forecast mean error has covariance at most u_t² p̄_0/N + (a + ε)² M Σ u_(t-1-s)² γ_s².
-    With Lemma 54, the two moments of (62) sum to at most C √(q + log 2J) (N^(-1/2) + e_0 + ε)."""
+    """For every ensemble whose blocks start within e_0 ≤ ϑ_emp of P_0, the two moments of (62) sum to at most C √(q +
+    log 2J) (N^(-1/2) + e_0 + ε).
+
+    The standard deviations of the mean errors are also below a sharper bound at each time, which unrolls (103) with our
+    bounds on the closed loop and on the gain error.
+    """
     setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
     bounds, errors = setup.accuracy, setup.run.mean_errors(setup.run.P / N)
     deviations = [sqrt(norm(Sigma))[1:] for Sigma in errors]
@@ -110,8 +114,7 @@ def mean_error(
     )
     blocks = [diagonal_blocks(Sigma, model.states) for Sigma in errors]
     moments = sum(moment_bound(maximum(map(trace, B)), maximum(map(norm, B)), q, model.J) for B in blocks)
-    per_deviation = sqrt(2 * (q + log(2 * model.J))) * (1 + sqrt(max(block.d for block in model.blocks)))
-    yield AtMost(moments, per_deviation * setup.thresholds.deviation_bound(bounds.z0, bounds.epsilon, N), label="(62)")
+    yield AtMost(moments, setup.thresholds.mean_bound(bounds.z0, bounds.epsilon, N, q, model.J), label="(62)")
 
 
 @claim(

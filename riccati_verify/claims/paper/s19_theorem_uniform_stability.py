@@ -19,7 +19,7 @@ from riccati_verify.theory.constants.lipschitz import (
 )
 from riccati_verify.theory.constants.spans import converted
 from riccati_verify.theory.constants.trajectories import FINER, Pair, Trajectory
-from riccati_verify.theory.riccati import analysis, gain, iterate, propagators, riccati
+from riccati_verify.theory.riccati import analysis, gain, gramian, iterate, propagator, propagators, riccati
 from riccati_verify.theory.system import SplitSystem, System
 
 
@@ -166,3 +166,26 @@ def regularity(system: System, P: Matrix, Q: Matrix) -> Iterator[AtMost]:
             norm(f_P - f_Q), C * distance, terms=(P, Q, f_P, f_Q), trivial=distance == 0, label=name, unlike=wrong
         )
         yield AtMost(C, printed(system, M), trivial=M == 0, ranked=False, label=f"{name} against (168)")
+
+
+@claim(
+    "thm19.early-times",
+    equations=(72, 78, 142),
+    kind="bound",
+    constant="ours",
+    cases=trajectories(min_t=1),
+    pinned=[{"system": STEEP["system"], "P": STEEP["P"], "t": 1}],
+    stacked=True,
+    gap="At the end of Section A.2.2, the times t < t_0 are covered by compactness, for one fixed model. That says "
+    "nothing on how the constant depends on the dimension (Theorem 3) or on the block (Theorem 40). One line closes "
+    "the gap: (I + P O_t)^-1 = I - C_t(P) O_t with 0 ⪯ C_t(P) ⪯ P, so |B_t(P)| ≤ |A|^t (1 + p̄ |O_t|).",
+)
+def early_times(system: SplitSystem, P: Matrix, t: int) -> AtMost:
+    """For every covariance P and every t, |B_t(P)| ≤ |A|^t (1 + |P| |O_t|), which does not involve the dimension."""
+    growth = norm(system.A) ** t
+    return AtMost(
+        norm(propagator(system, P, t)),
+        growth * (1 + norm(P) * norm(gramian(system, t))),
+        trivial=norm(P) == 0,
+        unlike={"the analysis never stretches an error": growth},
+    )

@@ -12,7 +12,8 @@ from_the_reference_start = Restatement(
 
 stability = Restatement(
     "thm21.stability",
-    "The local reference flows stay in one class, on which closed-loop products decay and the start is forgotten.",
+    "The local reference flows stay in one class, on which closed-loop products decay and the start is forgotten. "
+    "All constants depend only on the parameters of Assumption 8.",
     of=("thm40.*",),
     equations=(87, 88, 89, 90),
 )

@@ -24,6 +24,12 @@ from riccati_verify.theory.localized import BlockModel, blockwise, left_transfor
         "covariances”. “Keeps” would be more exact: the transforms map P_jk to M_j P_jk M_k', and so leave a "
         "zero one at zero. It is sampling and the coupled forecast that create them. No theorem depends on the "
         "word.",
+        weight="wording",
+        topic="The local transforms keep cross-covariances, and create none",
+        figures=(
+            "least rank of a cross-covariance that was created",
+            "rank of the cross-covariance after the analysis",
+        ),
     ),
 )
 def cross_covariances(model: BlockModel, members: Matrix, y: Matrix) -> Equal:

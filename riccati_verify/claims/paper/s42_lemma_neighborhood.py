@@ -37,6 +37,9 @@ def centres(draw: Draw) -> dict[str, Any]:
         "printed in adapted coordinates. In the original ones, a ball of that radius can hold a covariance with "
         "P_uu = 0, unless p_loc in (189) is divided by |W|². Theorem 51 uses the lemma, and only its constants "
         "change.",
+        weight="remark",
+        topic="Two explicit constants change outside adapted coordinates",
+        figures=("p_loc, which the class requires", "least eigenvalue of P_uu inside the ball"),
     ),
 )
 def neighborhood(system: SplitSystem, P: Matrix, Q: Matrix) -> Iterator[AtMost]:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from riccati_strategies import Draw, draw_admissible, draw_block_model, family
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import Draw, GivenSystem, draw_admissible, draw_block_model, family
 from riccati_strategies.dyadic import times
 from riccati_verify.arithmetic import Matrix, eye, maximum, minimum, norm, smallest_eigenvalue
 from riccati_verify.claims.cases.blocks import HALF_SEEN, twins

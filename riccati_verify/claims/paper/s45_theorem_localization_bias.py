@@ -15,10 +15,13 @@ from riccati_verify.claims.cases.weak_coupling import (
     chain,
     perturbed_starts,
     saturated_kernel,
+    scaled,
 )
 from riccati_verify.evidence import AtMost, Slope, claim
 from riccati_verify.theory.blocks import decay_norm, largest_diagonal_block, partition
 from riccati_verify.theory.closed_forms.chains import modal_bias
+from riccati_verify.theory.closed_forms.coupled import deviation_history
+from riccati_verify.theory.constants.localized_accuracy import Forgetting
 from riccati_verify.theory.constants.majorant import NORMS, BlockNorm, Majorant
 from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.localized import BlockModel
@@ -86,6 +89,37 @@ def in_decay_norm(
         unlike={"exponent α + 1/2": lambda: AtMost(decay_norm(Z, model.alpha + 0.5, model.states), y)},
     )
     yield AtMost(y[1:], case.majorant.level, label="uniform in time", ranked=False)
+
+
+@claim(
+    "thm45.geometric",
+    equations=(197, 198),
+    kind="bound",
+    constant="ours",
+    cases=perturbed_starts(always=True),
+    pinned=[chain(1, fraction=0.0, share=1.0, t=24), chain(5, fraction=1.0, t=24)],
+    stacked=True,
+)
+def geometric(
+    model: BlockModel, starts: Starts, fraction: Scalar, norm_name: str, direction: Matrix, share: Scalar, t: int
+) -> Iterator[AtMost]:
+    """In either norm, |P_t - P⁰_t| ≤ C ρ^t 𝔡_0 + C ε with ρ < 1, for 𝔡_0 ≤ 𝔡_* and ε ≤ ε_*. All these constants
+    come from the uncoupled blocks and α."""
+    corner = Certified.of(model, starts, 1 / 2, norm_name, 1 / 2)
+    constants = Forgetting(corner.majorant, corner.model.epsilon)
+    distance, epsilon = share * corner.majorant.z0, fraction * corner.model.epsilon
+    Z0 = scaled(direction, corner.size(direction), distance)
+    yield AtMost(1, constants.growth, ranked=False, label="ρ < 1")
+    yield AtMost(
+        corner.size(deviation_history(model.with_epsilon(epsilon), corner.reference.P0, Z0, t).Z),
+        constants.bound(distance, epsilon, t),
+        label="(197)" if norm_name == "loc" else "(198)",
+        unlike={
+            "no term in 𝔡_0": lambda: constants.bound(0, epsilon, t),
+            "no ε term": lambda: constants.bound(distance, 0, t),
+            "ρ³ for ρ": lambda: constants.bound(distance, epsilon, 3 * t)[::3],
+        },
+    )
 
 
 @claim(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import GivenSystem
 from riccati_verify.arithmetic import Matrix, Scalar, matrix, maximum
 from riccati_verify.claims.cases.named import NON_NORMAL
 from riccati_verify.claims.cases.tubes import Near, on_the_boundary, tube_points

@@ -105,7 +105,7 @@ def geometric(
     """e_t ≤ C ρ^t e_0 + C' ε with ρ < 1, for e_0 ≤ ϑ_emp and ε ≤ ε_0. All five constants come from the uncoupled
     blocks."""
     setup = CertifiedEnsemble(model, t, starts, fraction, offset, tilt, correlation)
-    bound, z0, epsilon = setup.thresholds.forgetting_bound, setup.accuracy.z0, setup.model.epsilon
+    bound, z0, epsilon = setup.thresholds.forgetting.bound, setup.accuracy.z0, setup.model.epsilon
     return AtMost(
         setup.run.local_error[1:],
         bound(z0, epsilon, t)[1:],

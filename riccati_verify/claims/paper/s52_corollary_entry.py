@@ -23,10 +23,10 @@ def entry_threshold(starts: tuple[Matrix, ...], surplus: Scalar, delta: Scalar, 
     """Δ_(N,loc)(δ) ≤ ϑ once N - 1 ≥ C [r_(eff,loc) + log(4J/δ)], where C^(-1/2) + C^-1 = κ = ϑ / (C_0 p̄_0)."""
 
     def scale(threshold: Scalar) -> Scalar:
-        return local_covariance_scale(starts, 1 + surplus * threshold, delta)
+        return local_covariance_scale(starts, len(starts), 1 + surplus * threshold, delta)
 
     def linear() -> AtMost:
         dimension = maximum(map(effective_rank, starts)) + log(4 * len(starts) / delta)
         return AtMost(scale(C_0 * maximum(map(norm, starts)) / theta * dimension), theta)
 
-    return AtMost(scale(local_size_threshold(starts, delta, theta)), theta, unlike={"C = 1/κ": linear})
+    return AtMost(scale(local_size_threshold(starts, len(starts), delta, theta)), theta, unlike={"C = 1/κ": linear})

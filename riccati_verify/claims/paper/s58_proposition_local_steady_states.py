@@ -3,10 +3,20 @@
 from collections.abc import Iterator
 from itertools import product
 
-from riccati_verify.arithmetic import Matrix, Scalar, block_diagonal, characteristic_polynomial, maximum, norm, rank
+from riccati_verify.arithmetic import (
+    Matrix,
+    Scalar,
+    block_diagonal,
+    characteristic_polynomial,
+    maximum,
+    norm,
+    rank,
+    smallest_eigenvalue,
+)
 from riccati_verify.claims.cases.blocks import coupled_pairs
 from riccati_verify.claims.cases.classes import HIDDEN, member, members
 from riccati_verify.claims.cases.named import DOUBLING
+from riccati_verify.claims.cases.uniform import FAST_BLOCK, blocks_with_starts, in_adapted_coordinates, least_class
 from riccati_verify.evidence import AtMost, Equal, claim
 from riccati_verify.theory.closed_forms.coupled import uncoupled_steady_state
 from riccati_verify.theory.constants.covariance_class import CovarianceClass
@@ -80,3 +90,31 @@ def other_fixed_points(model: BlockModel) -> Iterator[Equal]:
         yield Equal(P, riccati(model.uncoupled, P), unlike={"unique among all covariances": block_diagonal(steady)})
     ranks = [rank(system.unstable_block(P_j)) for system, P_j in zip(model.blocks, steady, strict=True)]
     yield Equal(ranks, [system.r_u for system in model.blocks], label="in the class")
+
+
+@claim(
+    "prop58.uniform",
+    equations=(180, 240),
+    kind="bound",
+    constant="ours",
+    cases=blocks_with_starts(),
+    pinned=[FAST_BLOCK],
+    stacked=True,
+    gap="The proof of Proposition 58 finds the limit in the trajectory class (181), and the statement puts it in the "
+    "narrower common class. One line closes the gap: the reference flow has the same limit, and stays in the closed "
+    "class (180). Section 3.1.2 also cites the proposition for uniqueness among all stabilizing fixed points, which is "
+    "classical but more than it proves.",
+)
+def uniform_convergence(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtMost]:
+    """The steady covariance lies in the class (180) of the reference flows, and (240) holds with constants that
+    depend only on the parameters of Assumption 8: C_fp is C_B² times the upper end of that class, and ρ_fp = ρ_B²."""
+    start, flow = least_class(system, P), Trajectory.of(system, P)
+    common, limit = start.invariant, in_adapted_coordinates(system, flow.steady.P)
+    lowest = smallest_eigenvalue(limit[system.u, system.u])
+    yield AtMost(common.p, lowest, label="(180), lower end")
+    yield AtMost(
+        norm(limit), common.p_bar, label="(180), upper end", unlike={"it lies in the initial class": start.p_bar}
+    )
+    distance = Trajectory.of(system.adapted, in_adapted_coordinates(system, P)).at(flow.clock.at(t)).distance
+    bound = (start.loop_constant * start.blocks.rho**t) ** 2 * common.p_bar
+    yield AtMost(distance, bound, trivial=distance == 0, label="(240)")

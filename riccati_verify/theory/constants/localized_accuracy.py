@@ -12,17 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from riccati_verify.arithmetic import Array, Matrix, Scalar, maximum, minimum, norm, number, sqrt
+from riccati_verify.theory.constants.gaussian_maximum import log_count, moment_scale
 from riccati_verify.theory.constants.majorant import BlockNorm, Majorant, certified, largest_start
 from riccati_verify.theory.constants.reference import Reference, continued_sum
 from riccati_verify.theory.riccati import effective_rank
-from riccati_verify.theory.sampling import C_0, covariance_scale, size_threshold
+from riccati_verify.theory.sampling import C_0, relative_covariance_scale, size_threshold
 from riccati_verify.theory.steady import steady_state
 from riccati_verify.theory.system import SplitSystem
 
 
-def local_covariance_scale(starts: Sequence[Matrix], N: Scalar, delta: Scalar) -> Scalar:
-    """Δ_(N,loc)(δ), (58)."""
-    return maximum(covariance_scale(P, N, delta / len(starts)) for P in starts)
+def local_covariance_scale(starts: Sequence[Matrix], J: int, N: Scalar, delta: Scalar) -> Scalar:
+    """Δ_(N,loc)(δ), (58), for J blocks whose covariances are among `starts`."""
+    return maximum(norm(P) * relative_covariance_scale(effective_rank(P) + log_count(J), N, delta) for P in starts)
 
 
 def entry_constant(kappa: Scalar) -> Scalar:
@@ -30,10 +31,10 @@ def entry_constant(kappa: Scalar) -> Scalar:
     return ((1 + sqrt(1 + 4 * kappa)) / (2 * kappa)) ** 2
 
 
-def local_size_threshold(starts: Sequence[Matrix], delta: Scalar, theta: Scalar) -> Scalar:
+def local_size_threshold(starts: Sequence[Matrix], J: int, delta: Scalar, theta: Scalar) -> Scalar:
     """The right side of (60), which N - 1 must reach for Δ_(N,loc)(δ) ≤ ϑ."""
     C_init = entry_constant(theta / (C_0 * maximum(map(norm, starts))))
-    return size_threshold(maximum(map(effective_rank, starts)), 0, delta / len(starts), C_init)
+    return size_threshold(maximum(map(effective_rank, starts)) + log_count(J), 0, delta, C_init)
 
 
 class ProofConstants(NamedTuple):
@@ -125,9 +126,13 @@ class LocalAccuracy:
 
 @dataclass(frozen=True)
 class Forgetting:
-    """The constants of (219). With n(y) ≤ y / (1 - w z₋), the majorant obeys a linear renewal equation."""
+    """The constants of the geometric bounds (197), (198) and (219), from a majorant at the largest start and ε allowed.
+
+    With n(y) ≤ y / (1 - c w z₋), the majorant obeys a linear renewal equation.
+    """
 
     majorant: Majorant
+    largest_epsilon: Scalar
 
     def squares(self, growth: Scalar) -> Array:
         """β_n² growth^n, for n up to M."""
@@ -152,6 +157,11 @@ class Forgetting:
     def persistent(self) -> Scalar:
         """What the forcing leaves at late times."""
         return self.majorant.reference.Lambda * self.majorant.g0 / (1 - self.feedback(number(1)))
+
+    def bound(self, z0: Scalar, epsilon: Scalar, t: int) -> Array:
+        """C ρ^s z0 + C' ε at the times s = 0, ..., t."""
+        lasting = self.persistent * epsilon / self.largest_epsilon
+        return np.array([self.C * z0 * self.growth**-s + lasting for s in range(t + 1)])
 
 
 @dataclass(frozen=True)
@@ -203,11 +213,12 @@ class Thresholds:
         forecast = corner.ensemble.product_sum * (sqrt(r.p / N) + (r.a + corner.ensemble.e) * drive)
         return (1 + corner.analysis_factor) * forecast + drive
 
+    def mean_bound(self, z0: Scalar, epsilon: Scalar, N: Scalar, q: Scalar, J: int) -> Scalar:
+        """The right side of (62), with z0 for Δ_(N,loc)(δ). Lemma 54 turns standard deviations into moments."""
+        size = max(P.shape[0] for P in self.reference.starts)
+        return sqrt(number(2)) * moment_scale(number(size), 1, q, J) * self.deviation_bound(z0, epsilon, N)
+
     @cached_property
     def forgetting(self) -> Forgetting:
-        return Forgetting(self.corner.ensemble)
-
-    def forgetting_bound(self, z0: Scalar, epsilon: Scalar, t: int) -> Array:
-        """The right side of (219) at the times 0, ..., t."""
-        f = self.forgetting
-        return np.array([f.C * z0 / f.growth**s + f.persistent * epsilon / self.epsilon for s in range(t + 1)])
+        """The constants of (219)."""
+        return Forgetting(self.corner.ensemble, self.epsilon)
