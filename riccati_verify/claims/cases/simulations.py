@@ -62,14 +62,17 @@ class TwinRuns(NamedTuple):
         ]
         return np.swapaxes(by_time, 0, 1)
 
+    @property
+    def initial_error(self) -> Matrix:
+        """D = P_0^N - P_0."""
+        return self.ensembles[0][0].covariance - self.P0
+
     def forcing(self) -> Array:
-        """The largest |D ξ_t| of each trial, where D = P_0^N - P_0."""
-        H, D, steps = self.system.H, self.ensembles[0][0].covariance - self.P0, []
-        for B, y, ((m, P), _) in zip(
-            propagators(self.system, self.P0, len(self.data) - 1), self.data, self.exact, strict=True
-        ):
+        """The largest |D ξ_t| of each trial."""
+        H, products, steps = self.system.H, propagators(self.system, self.P0, len(self.data) - 1), []
+        for B, y, ((m, P), _) in zip(products, self.data, self.exact, strict=True):
             steps.append((solve(innovation_covariance(self.system, P), H @ B).T @ (y - H @ m)).entries)
-        return np.asarray(norm(D @ matrix(np.cumsum(steps, axis=0))).max(axis=0))
+        return np.asarray(norm(self.initial_error @ matrix(np.cumsum(steps, axis=0))).max(axis=0))
 
 
 def _draw(covariance: Matrix, trials: int, rng: RandomState) -> Matrix:

@@ -7,6 +7,7 @@ from numpy.random import RandomState
 
 from riccati_strategies import GivenSystem
 from riccati_verify.arithmetic import Array, Float64, Matrix, Scalar, diagonal, norm, number, using
+from riccati_verify.claims.cases.large import FEWER_MEMBERS_THAN_DIMENSIONS, wide_experiment
 from riccati_verify.claims.cases.named import DOUBLING
 from riccati_verify.claims.cases.sampled import (
     ensemble_size,
@@ -17,6 +18,7 @@ from riccati_verify.claims.cases.sampled import (
     sampled_starts,
     start,
 )
+from riccati_verify.claims.cases.simulations import once_in_float64
 from riccati_verify.evidence import AtMost, Evidence, Rarely, SampledSlope, claim
 from riccati_verify.theory.constants.accuracy import Accuracy, covariance_error
 from riccati_verify.theory.constants.trajectories import Pair
@@ -103,3 +105,28 @@ def covariance_dimension(d: int, decay: int, seed: int) -> Evidence:
     with using(Float64()):
         [errors] = _errors(one_unstable_mode(d), diagonal(spectrum), (N,), 10, seed)
     return Rarely(errors > bound, delta, unlike={"Δ_N of order 1/N": errors > bound / N**0.5})
+
+
+@once_in_float64
+def _wide_covariance_errors(d: int, delta: Scalar, t: int, seed: int) -> tuple[int, Array, float, Array]:
+    """N, the left side of (21) in each run, its right side, and the bounds for the initial errors that occurred."""
+    accuracy, N, runs = wide_experiment(d, delta, t, seed)
+    errors = runs.errors("covariance")
+    bounds = accuracy.covariance_error_within(errors[0, 0])
+    return N, errors.sum(axis=0).max(axis=0), accuracy.covariance_bound(N, delta), bounds
+
+
+@claim(
+    "thm3.few-members", equations=(20, 21), kind="probability", constant="ours", pinned=[FEWER_MEMBERS_THAN_DIMENSIONS]
+)
+def with_few_members(d: int, delta: Scalar, t: int, seed: int) -> Iterator[Evidence]:
+    """Theorem 3 holds with fewer members than states or observations. Algorithm 1 runs on A = diag(2, I/2), H = R = I
+    and P_0 = diag(1/k³) in 256 dimensions, with the 240 members that (20) asks for.
+
+    Its errors over the first five times obey (21), and in each run they are at most our constant times the initial
+    error of that run.
+    """
+    N, errors, bound, for_each_run = _wide_covariance_errors(d, delta, t, seed)
+    yield AtMost(N, d - 1, ranked=False, label="N < d")
+    yield Rarely(errors > bound, delta, label="(21)")
+    yield AtMost(errors, for_each_run, label="given the initial error", unlike={"half the constant": for_each_run / 2})

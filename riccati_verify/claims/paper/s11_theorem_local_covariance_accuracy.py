@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,22 @@ from riccati_verify.claims.cases.ensembles import (
     rounded,
     simulated,
 )
+from riccati_verify.claims.cases.large import MATRIX_BLOCKS, SCALAR_BLOCKS, covariance_outcomes, long_runs_of
+from riccati_verify.claims.cases.named import GROWING
 from riccati_verify.claims.cases.weak_coupling import Starts
-from riccati_verify.evidence import AtMost, SampledSlope, Slope, claim, require
+from riccati_verify.evidence import AtMost, Evidence, Rarely, SampledSlope, Slope, claim, require
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
-from riccati_verify.theory.constants.gaussian_maximum import log_probability_of_none, variance_error_tail
-from riccati_verify.theory.constants.localized_accuracy import local_covariance_scale, local_size_threshold
+from riccati_verify.theory.constants.gaussian_maximum import (
+    log_probability_of_none,
+    variance_error_quantile,
+    variance_error_tail,
+)
+from riccati_verify.theory.constants.localized_accuracy import Thresholds, local_covariance_scale, local_size_threshold
+from riccati_verify.theory.constants.majorant import BlockNorm
+from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.sampling import sample_covariances
+from riccati_verify.theory.system import SplitSystem
 
 SIZES, TRIALS = (10**6, 10**14), 64
 
@@ -148,3 +158,52 @@ def rate_in_blocks(tolerance: Scalar, fewest: int) -> Slope:
         along="N - 1",
         unlike={"an error of order √J": 0, "an error of order log J": 1 / 2},
     )
+
+
+@claim(
+    "thm11.probability",
+    equations=(48, 58, 60, 61),
+    kind="probability",
+    constant="ours",
+    pinned=[*long_runs_of(SCALAR_BLOCKS, 1, 2**-9, 2**12), *long_runs_of(MATRIX_BLOCKS, 1, 2**-10)],
+)
+def long_chain(
+    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, share: Scalar, delta: Scalar, t: int, seed: int
+) -> Iterator[Evidence]:
+    """Theorem 11 as stated, on chains of 64 scalar or matrix blocks for 1,000 steps, which is more than 18 / ε. At
+    ε = ε_0 and the ensemble size (60), sampled ensembles break (61) with probability at most δ.
+
+    The same C also serves about 100 members, far fewer than our constant in (60) asks for.
+    """
+    errors, bound, sampling_term = covariance_outcomes(t, block, link, P0, J, alpha, share, delta, seed)
+    yield Rarely(errors > bound, delta, unlike={"sampling term alone": errors > sampling_term})
+    yield AtMost(np.median(errors), bound, label="(61)")
+
+
+@claim(
+    "thm11.many_blocks",
+    equations=(58, 60, 61),
+    kind="bound",
+    constant="ours",
+    pinned=[
+        {"block": GROWING, "log2_J": log2_J, "share": share, "delta": 1 / 8}
+        for log2_J, share in [(0, 1), (10, 1), (40, 1), (1000, 1), (1000, 16)]
+    ],
+)
+def many_blocks(block: SplitSystem, log2_J: int, share: int, delta: Scalar) -> AtMost:
+    """Theorem 11 holds for up to 2^1000 uncoupled scalar blocks, by the exact χ² law, and fails there without the
+    log J in (58) and (60).
+
+    The error that is exceeded with probability δ is at most that of a block whose variance falls short by the
+    (1 - δ) quantile of the largest relative error.
+    """
+    thresholds = Thresholds(reference_constants([block]), BlockNorm("loc", number(2)))
+    [P0], J = thresholds.reference.starts, 2**log2_J
+
+    def with_log_of(counted: int) -> AtMost:
+        N = 1 + share * ceil(float(local_size_threshold([P0], counted, delta, thresholds.theta)))
+        P_N = P0 * (1 - variance_error_quantile(N, J, float(delta)))
+        error = ThreeFlows(BlockModel.of([block], 0 * P0, number(2), 0), P_N, P0, 2).covariance_error
+        return AtMost(error, thresholds.covariance_bound(local_covariance_scale([P0], counted, N, delta), 0))
+
+    return replace(with_log_of(J), label="(61)", unlike={"no log J in (58) and (60)": lambda: with_log_of(1)})

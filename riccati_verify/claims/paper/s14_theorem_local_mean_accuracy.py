@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from riccati_strategies import localized_runs
-from riccati_verify.arithmetic import Matrix, Scalar, maximum, norm, number, ordered_product, sqrt, total, trace
+from riccati_verify.arithmetic import Matrix, Scalar, entry, maximum, norm, number, ordered_product, sqrt, total, trace
 from riccati_verify.claims.cases.blocks import LONG_RUN, Data
 from riccati_verify.claims.cases.ensembles import (
     BIAS_ALONE,
@@ -14,17 +16,23 @@ from riccati_verify.claims.cases.ensembles import (
     certified_moments,
     chain_of,
 )
+from riccati_verify.claims.cases.large import MATRIX_BLOCKS, SCALAR_BLOCKS, long_runs_of, mean_outcomes
 from riccati_verify.claims.cases.named import NON_NORMAL
 from riccati_verify.claims.cases.weak_coupling import Starts
-from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, Slope, claim
-from riccati_verify.theory.blocks import diagonal_blocks
+from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, Evidence, Rarely, Slope, claim
+from riccati_verify.theory.blocks import diagonal_blocks, kernel
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
-from riccati_verify.theory.closed_forms.two_blocks import TwoBlocks
-from riccati_verify.theory.constants.gaussian_maximum import maximum_moment, moment_bound
+from riccati_verify.theory.closed_forms.localized_flow import mean_errors
+from riccati_verify.theory.closed_forms.two_blocks import TwoBlocks, from_modes
+from riccati_verify.theory.constants.gaussian_maximum import maximum_moment, moment_bound, scalar_maximum_moment
+from riccati_verify.theory.constants.localized_accuracy import Thresholds, local_covariance_scale, local_size_threshold
+from riccati_verify.theory.constants.majorant import BlockNorm
+from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast
 from riccati_verify.theory.kalman import Gaussian, kalman_filter
 from riccati_verify.theory.localized import BlockModel, localized_filter, localized_gain
 from riccati_verify.theory.riccati import gain
+from riccati_verify.theory.system import SplitSystem
 
 
 @claim(
@@ -150,3 +158,55 @@ def steady_rates(a: Scalar, e: Scalar, q: Scalar) -> Iterator[Slope]:
     couplings = [e / 4**k for k in range(4)]
     deviations = [sqrt(TwoBlocks(a, x).mean_error_variance) for x in couplings]
     yield Slope(couplings, deviations, 1, label="e", unlike={"order ε²": 2})
+
+
+@claim(
+    "thm14.probability",
+    equations=(48, 58, 60, 62),
+    kind="probability",
+    constant="ours",
+    pinned=[*long_runs_of(SCALAR_BLOCKS, 1, 2**-9, 2**30), *long_runs_of(MATRIX_BLOCKS, 1, 2**-10)],
+)
+def long_chain(
+    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, share: Scalar, delta: Scalar, t: int, seed: int
+) -> Iterator[Evidence]:
+    """Theorem 14 as stated, on chains of 64 scalar or matrix blocks for 1,000 steps, which is more than 18 / ε. At
+    ε = ε_0 and the ensemble size (60), sampled anomalies break (62) for q = 2 with probability at most δ.
+
+    The same C also serves about 100 members, far fewer than our constant in (60) asks for.
+    """
+    errors, bound, sampling_term = mean_outcomes(t, 2.0, block, link, P0, J, alpha, share, delta, seed)
+    yield Rarely(errors > bound, delta, unlike={"sampling terms alone": errors > sampling_term})
+    yield AtMost(np.median(errors), bound, label="(62)")
+
+
+@claim(
+    "thm14.many_blocks",
+    equations=(58, 60, 62),
+    kind="bound",
+    constant="ours",
+    pinned=[
+        {"a": 3 / 2, "log2_J": log2_J, "q": float(q)}
+        for log2_J, q in [(1, 1), (10, 8), (64, 64), (2**22, 1), (1, 2**22), (2**12, 2**12)]
+    ],
+)
+def many_blocks(a: Scalar, log2_J: int, q: Scalar) -> AtMost:
+    """The factor √(q + log 2J) of (62) suffices for any q and J, and needs both its terms.
+
+    The model is J/2 separate pairs of scalar blocks a at ε = ε_0, with far more members than (60) asks for. Its steady
+    mean errors have an exact Gaussian law. The check goes up to q = 2^22 and log₂ J = 2^22, where a lost term outweighs
+    the slack in our constant.
+    """
+    alpha, delta, J = number(2), number(1) / 8, 2**log2_J
+    thresholds = Thresholds(reference_constants(TwoBlocks(a, 0).model.blocks), BlockNorm("loc", alpha))
+    pair, starts = TwoBlocks(a, thresholds.epsilon * kernel(alpha, 1)), thresholds.reference.starts
+    N = 2**20 * local_size_threshold(starts, J, delta, thresholds.theta)
+    errors = next(
+        mean_errors(pair.model, pair.localized_limit, pair.exact_limit, from_modes(0, 2 * pair.mean_error_variance))
+    )
+    moments = sum(sqrt(entry(Sigma)) for Sigma in errors) * scalar_maximum_moment(float(q), J // 2)
+
+    def bound(q: Scalar, counted: int) -> Scalar:
+        return thresholds.mean_bound(local_covariance_scale(starts, J, N, delta), thresholds.epsilon, N, q, counted)
+
+    return AtMost(moments, bound(q, J), label="(62)", unlike={"no log J": bound(q, 1), "no q": bound(1, J)})
