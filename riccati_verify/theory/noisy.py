@@ -1,0 +1,45 @@
+"""The ordinary filtering model u_(t+1) = A u_t + w_t, whose process noise has the covariance Q. The paper has Q = 0."""
+
+from collections.abc import Callable, Sequence
+
+from riccati_verify.arithmetic import Matrix, OutOfDomain, eye, fold, frobenius_norm
+from riccati_verify.theory.riccati import riccati
+from riccati_verify.theory.solvers.doubling import Leap
+from riccati_verify.theory.system import System
+
+
+def noisy_riccati(system: System, Q: Matrix, P: Matrix, t: int = 1) -> Matrix:
+    """The forecast covariance after t steps of P ↦ Φ(P) + Q: `noisy_riccati(System(A, H, R), Q, P)`."""
+    return fold(P, lambda X, _: riccati(system, X) + Q, t)
+
+
+def varying_trajectory(
+    A: Sequence[Matrix], H: Sequence[Matrix], R: Sequence[Matrix], Q: Sequence[Matrix], P: Matrix
+) -> list[Matrix]:
+    """P, and the forecast covariance after each step of a model that has its own matrices at each time."""
+    covariances = [P]
+    for A_t, H_t, R_t, Q_t in zip(A, H, R, Q, strict=True):
+        covariances.append(noisy_riccati(System(A_t, H_t, R_t), Q_t, covariances[-1]))
+    return covariances
+
+
+def noisy_steady_state(system: System, Q: Matrix) -> Matrix:
+    """The stabilizing solution of P = Φ(P) + Q, to the working precision: `noisy_steady_state(System(A, H, R), Q)`.
+
+    It exists if (A, H) is detectable and Q reaches every mode on the unit circle.
+    """
+    return stabilizing_limit(lambda start: Leap.one_step(system, Q, start), Q)
+
+
+def stabilizing_limit(leap_from: Callable[[Matrix], Leap], Q: Matrix) -> Matrix:
+    """Where some steps of a Riccati flow lead, if they are repeated without end from a definite start."""
+    P = (1 + frobenius_norm(Q)) * eye(Q.shape[0])
+    try:
+        # The second pass wins back the digits that cancel when the start is far above the limit.
+        for _ in range(2):
+            P = P + leap_from(P).limit()
+    except ArithmeticError as error:
+        raise OutOfDomain(
+            "there is no stabilizing steady covariance: (A, H) must be detectable, and Q must reach every neutral mode"
+        ) from error
+    return P
