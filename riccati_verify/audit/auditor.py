@@ -8,6 +8,7 @@ import msgspec
 from riccati_verify.audit.catalogue import Catalogue
 from riccati_verify.evidence import Claim, Declaration
 from riccati_verify.evidence.records import ClaimRecord
+from riccati_verify.proofs.prover import with_proof
 from riccati_verify.report.files import file_stem, write_atomically
 from riccati_verify.runner.profiles import PROFILES
 from riccati_verify.runner.search import audit_claim
@@ -34,5 +35,6 @@ class Auditor:
             return msgspec.json.decode(stored.read_bytes(), type=ClaimRecord)
         ours = declared.id not in self.catalogue.users
         record = audit_claim(declared, PROFILES[self.profile], self.seed, needs_variant=ours)
+        record = with_proof(declared, record)
         write_atomically(stored, msgspec.json.encode(record))
         return record

@@ -13,6 +13,7 @@ from riccati_verify.errors import CASE_SECONDS, InputError
 if TYPE_CHECKING:
     from riccati_verify.evidence import Claim
     from riccati_verify.evidence.records import CaseFile
+    from riccati_verify.proofs.certificate import Certificate
 
 _SUBJECT_SECONDS = 10
 
@@ -28,10 +29,14 @@ _SUBJECT_SECONDS = 10
     help=f"Time limit: by default {CASE_SECONDS} for a claim, and {_SUBJECT_SECONDS} for a subject.",
 )
 def replay(case_file: Path, claims_file: Path | None, subject: str | None, timeout: int | None) -> None:
-    """Rerun a saved case, exactly or in high precision."""
+    """Rerun a saved case, exactly or in high precision, or check the certificate of a proof."""
+    from riccati_verify.proofs.certificate import read_certificate
     from riccati_verify.runner.case_files import read_case_file
     from riccati_verify.runner.time_limit import watching
 
+    if subject is None and (certificate := read_certificate(case_file)):
+        with watching(timeout or CASE_SECONDS):
+            sys.exit(_replay_proof(_find_claim(certificate.proves, claims_file), certificate))
     saved = read_case_file(case_file)
     if subject is not None:
         sys.exit(replay_on_subject(saved, subject, timeout or _SUBJECT_SECONDS))
@@ -51,6 +56,27 @@ def _find_claim(id: str, claims_file: Path | None) -> "Claim":
     if id in RETIRED:
         raise InputError(f"{id} is no longer a claim: it compared one of our formulas with a second writing of it")
     raise InputError(f"there is no claim {id!r}. If it is your own, name its file with --claims.")
+
+
+def _replay_proof(claim: "Claim", certificate: "Certificate") -> int:
+    """Print what the certificate proves, and return the exit code."""
+    from riccati_verify.proofs.verification import recheck
+    from riccati_verify.report.quoting import printable
+    from riccati_verify.runner.time_limit import time_limit
+
+    with time_limit(f"the proof of {claim.id}"):
+        proof = recheck(claim, certificate)
+    if proof.status == "not-proved":
+        click.echo(printable(f"{claim.id}: not proved by this certificate: {proof.reason}."))
+        return 3
+    lines = [f"{claim.id}: {proof.status}. The certificate is valid, and its goals are those of the claim."]
+    lines += [
+        f"  {title}: {'; '.join(items)}."
+        for title, items in [("Hypotheses", proof.hypotheses), ("Limits", proof.limits)]
+        if items
+    ]
+    click.echo(printable("\n".join(lines)))
+    return 0
 
 
 def _replay_case(claim: "Claim", saved: "CaseFile") -> int:

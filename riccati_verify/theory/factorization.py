@@ -6,8 +6,8 @@ The system and P are in adapted coordinates, and P_uu is positive definite.
 from dataclasses import dataclass
 from functools import cached_property
 
-from riccati_verify.arithmetic import Matrix, block, block_diagonal, eye, inv, solve, zeros
-from riccati_verify.theory.riccati import gramian
+from riccati_verify.arithmetic import Matrix, because, block, block_diagonal, eye, inv, solve, zeros
+from riccati_verify.theory.riccati import congruent, gramian
 from riccati_verify.theory.system import SplitSystem, System
 
 
@@ -41,7 +41,8 @@ class Factorization:
     def S_c(self) -> Matrix:
         """P_ss - P_su P_uu^-1 P_us, (107)."""
         u, s = self.system.u, self.system.s
-        return (self.P[s, s] - self.F @ self.P[u, s]).symmetrized()
+        S_c = (self.P[s, s] - self.F @ self.P[u, s]).symmetrized()
+        return because(S_c, lambda: congruent(self.L_F_inv[s, :], self.P))
 
     @cached_property
     def L_F(self) -> Matrix:
@@ -106,12 +107,19 @@ class Information:
     @cached_property
     def C_s(self) -> Matrix:
         """Λ^-1 S_c, (116)."""
-        return self.Lambda_inv @ self.factors.S_c
+        C_s = self.Lambda_inv @ self.factors.S_c
+        return because(C_s, lambda: congruent(self.Lambda_inv, self.factors.S_c) + congruent(C_s, self.O_ss))
 
     @cached_property
     def Q(self) -> Matrix:
         """O_uu - O_us C_s O_su, (116)."""
-        return self.O_uu - self.O_us @ self.C_s @ self.O_us.T
+
+        def as_cost() -> Matrix:
+            # The two terms of (129) at its minimizer.
+            state = block([[eye(self.factors.system.r_u), -self.O_us @ self.C_s]])
+            return congruent(state, self.O_F) + congruent(self.O_us @ self.Lambda_inv, self.factors.S_c)
+
+        return because(self.O_uu - self.O_us @ self.C_s @ self.O_us.T, as_cost)
 
     @cached_property
     def Theta(self) -> Matrix:

@@ -3,8 +3,13 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from riccati_verify.arithmetic import Matrix, Scalar, norm, solve, trace, zeros
+from riccati_verify.arithmetic import Matrix, Scalar, because, eye, fold, inv, lemma, norm, solve, trace, zeros
 from riccati_verify.theory.system import System
+
+
+def congruent(X: Matrix, S: Matrix) -> Matrix:
+    """X S X', which is semidefinite if S is."""
+    return X @ S @ X.T
 
 
 def innovation_covariance(system: System, P: Matrix) -> Matrix:
@@ -23,7 +28,8 @@ def gain(system: System, P: Matrix) -> Matrix:
 def analysis(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:
     """Ψ(P) = P - K(P) H P, (9)."""
     K = gain(system, P) if K is None else K
-    return (P - K @ (system.H @ P)).symmetrized()
+    Psi = (P - K @ (system.H @ P)).symmetrized()
+    return because(Psi, lambda: congruent(analysis_factor(system, P, K), P) + congruent(K, system.R))
 
 
 def riccati(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:
@@ -56,7 +62,19 @@ def trajectory(system: System, P: Matrix, t: int) -> list[Matrix]:
 
 def iterate(system: System, P: Matrix, t: int) -> Matrix:
     """Φ^t(P)."""
-    return next(islice(flow(system, P), t, None))
+    _offer_closed_form(system, P)
+    return fold(P, lambda P_l, _: riccati(system, P_l), t)
+
+
+def _offer_closed_form(system: System, P: Matrix) -> None:
+    """(71), as a hint. Like every hint it is proved again by each proof that uses it."""
+    lemma(lambda l: (iterate(system, P, l), congruent(system.A**l, batch_posterior(system, P, l))))
+
+
+def _carried(system: System, P: Matrix, product: Matrix) -> tuple[Matrix, Matrix]:
+    """One step of a covariance and of its product of closed loops, which share a gain."""
+    K = gain(system, P)
+    return riccati(system, P, K), closed_loop(system, P, K) @ product
 
 
 def propagation(system: System, P: Matrix) -> Iterator[tuple[Matrix, Matrix]]:
@@ -64,13 +82,15 @@ def propagation(system: System, P: Matrix) -> Iterator[tuple[Matrix, Matrix]]:
     product = system.identity
     while True:
         yield P, product
-        K = gain(system, P)
-        P, product = riccati(system, P, K), closed_loop(system, P, K) @ product
+        P, product = _carried(system, P, product)
 
 
 def propagate(system: System, P: Matrix, t: int) -> tuple[Matrix, Matrix]:
     """Φ^t(P) and B_t(P)."""
-    return next(islice(propagation(system, P), t, None))
+    A, I = system.A, system.identity
+    _offer_closed_form(system, P)
+    lemma(lambda l: (propagator(system, P, l), A**l @ inv(I + P @ gramian(system, l))))  # (72)
+    return fold((P, I), lambda state, _: _carried(system, *state), t)
 
 
 def propagator(system: System, P: Matrix, t: int) -> Matrix:
@@ -83,28 +103,39 @@ def propagators(system: System, P: Matrix, t: int) -> list[Matrix]:
     return [product for _, product in islice(propagation(system, P), t + 1)]
 
 
+def _one_more_observation(system: System, O: Matrix) -> Matrix:
+    return system.G + system.A.T @ O @ system.A
+
+
 def gramians(system: System) -> Iterator[Matrix]:
     """O_0, O_1, O_2, ... without end."""
-    A, O = system.A, zeros(system.d, system.d)
+    O = zeros(system.d, system.d)
     while True:
         yield O
-        O = system.G + A.T @ O @ A
+        O = _one_more_observation(system, O)
 
 
 def gramian(system: System, t: int) -> Matrix:
     """O_t, the sum of A^l' H' R^-1 H A^l over l < t, (68)."""
-    return next(islice(gramians(system), t, None))
+    lemma(lambda l: (gramian(system, l + 1), gramian(system, l) + congruent((system.A**l).T, system.G)))
+    return fold(zeros(system.d, system.d), lambda O, _: _one_more_observation(system, O), t)
 
 
 def batch_posterior(system: System, P: Matrix, t: int) -> Matrix:
     """C_t(P) of (69), in the rational form (I + P O_t)^-1 P of (106)."""
-    return solve(system.identity + P @ gramian(system, t), P)
+    return shrunk(P, gramian(system, t))
 
 
 def innovation_information(system: System, P: Matrix, t: int) -> Matrix:
     """N_t(P) = O_t (I + P O_t)^-1, what the first t innovations say about the initial mean."""
-    O = gramian(system, t)
-    return solve(system.identity + O @ P, O)
+    return shrunk(gramian(system, t), P)
+
+
+def shrunk(X: Matrix, Y: Matrix) -> Matrix:
+    """(X^-1 + Y)^-1 for semidefinite X and Y, in the form (I + X Y)^-1 X that needs no X^-1."""
+    M = eye(X.shape[0]) + X @ Y
+    Z = solve(M, X)
+    return because(Z, lambda: congruent(inv(M), X) + congruent(Z, Y))
 
 
 def effective_rank(P: Matrix) -> Scalar:

@@ -16,6 +16,7 @@ from riccati_strategies import (
     localized_runs,
 )
 from riccati_strategies.blocks import ALPHAS, COUPLINGS, decay_matrix
+from riccati_strategies.hypotheses import COVARIANCE, AnyBlockModel, AnyMatrix, AnyTime, Hypothesis, stating
 from riccati_verify.arithmetic import Matrix, Scalar, zeros
 from riccati_verify.claims.cases.named import DOUBLING, SHEARED
 from riccati_verify.theory.blocks import largest_diagonal_block
@@ -70,7 +71,17 @@ def chains(draw: Draw) -> dict[str, Any]:
     return {"alpha": 1 + draw.pick(range(1, 257)) / 64, "J": draw.dimension(1, 192)}
 
 
+def _of_coupled_pairs(*, min_J: int = 1, min_t: int = 0, **_: Any) -> dict[str, Hypothesis]:
+    return {"model": AnyBlockModel(min_J), "P": COVARIANCE, "Q": COVARIANCE, "t": AnyTime(min_t)}
+
+
+def _of_analysis_steps(**options: Any) -> dict[str, Hypothesis]:
+    stated, y = localized_runs(**options).hypotheses, AnyMatrix("d_y", 1)
+    return {**stated, "y": y, "other_members": stated["members"], "other_y": y}
+
+
 @family
+@stating(_of_coupled_pairs)
 def coupled_pairs(draw: Draw, /, *, min_t: int = 0, max_t: int = 4, **options: Any) -> dict[str, Any]:
     """A `model`, two full covariances `P` and `Q` of any rank, and `t`."""
     model = draw_block_model(draw, **options)
@@ -79,6 +90,7 @@ def coupled_pairs(draw: Draw, /, *, min_t: int = 0, max_t: int = 4, **options: A
 
 
 @family
+@stating(_of_analysis_steps)
 def analysis_steps(draw: Draw, /, **options: Any) -> dict[str, Any]:
     """A `model`, `members` and data `y`, with `other_members`, `other_y`, a vector `m` and a block index `j`.
 

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from riccati_strategies import Draw, GivenSystem, class_members, family
+from riccati_strategies import Draw, GivenSystem, class_members, family, stating
 from riccati_verify.arithmetic import Matrix, Scalar, block_diagonal, eye, zeros
 from riccati_verify.claims.cases.named import RESONANT
 from riccati_verify.theory.system import SplitSystem
 
 
 @family
+@stating(lambda **options: class_members(**{"min_t": 1, **options}).hypotheses)
 def members(draw: Draw, /, *, max_t: int = 10, **options: Any) -> dict[str, Any]:
     """`class_members` for t ≥ 1, with a time `s` from which a product of closed-loop factors may start."""
     case = class_members(**{"min_t": 1, "max_t": max_t, "max_d": 4, **options}).builder(draw)

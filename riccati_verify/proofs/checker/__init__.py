@@ -1,0 +1,1 @@
+"""The trusted checker of proofs. It imports nothing from the rest of the project."""

@@ -1,0 +1,51 @@
+"""Coefficients are rational functions of a few symbols, each of which stands for any positive number."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from flint import fmpq, fmpq_mpoly_ctx
+
+POLYNOMIALS = fmpq_mpoly_ctx.get(("w", 8), "lex")
+Coefficient: TypeAlias = Any  # an fmpq if it is constant, and otherwise a Quotient
+
+
+@dataclass(frozen=True)
+class Quotient:
+    """Two polynomials with no common factor; `quotient` makes one."""
+
+    top: Any
+    bottom: Any
+
+    def __add__(self, other: Coefficient) -> Coefficient:
+        top, bottom = polynomials(other)
+        return quotient(self.top * bottom + top * self.bottom, self.bottom * bottom)
+
+    def __mul__(self, other: Coefficient) -> Coefficient:
+        top, bottom = polynomials(other)
+        return quotient(self.top * top, self.bottom * bottom)
+
+    def __rtruediv__(self, other: Coefficient) -> Coefficient:
+        return quotient(self.bottom, self.top) * other
+
+    def __neg__(self) -> Coefficient:
+        return Quotient(-self.top, self.bottom)
+
+    def __hash__(self) -> int:
+        return hash((str(self.top), str(self.bottom)))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def quotient(top: Any, bottom: Any) -> Coefficient:
+    common = top.gcd(bottom) * bottom.leading_coefficient()
+    top, bottom = top / common, bottom / common
+    return sum(top.coeffs(), fmpq(0)) if top.is_constant() and bottom.is_one() else Quotient(top, bottom)
+
+
+def polynomials(c: Coefficient) -> tuple[Any, Any]:
+    return (c.top, c.bottom) if isinstance(c, Quotient) else (POLYNOMIALS.constant(c), POLYNOMIALS.constant(1))
+
+
+def is_positive(c: Coefficient) -> bool:
+    """Whether c is evidently defined and positive wherever the symbols are positive."""
+    return all(min(polynomial.coeffs(), default=0) > 0 for polynomial in polynomials(c))

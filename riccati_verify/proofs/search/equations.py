@@ -1,0 +1,174 @@
+"""Proofs of equations: the zero test after some rewrites, and induction to find those."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache, partial
+from itertools import chain, combinations, islice
+
+from riccati_verify.proofs.checker.rules import Fact, equal, invertible
+from riccati_verify.proofs.checker.terms import ATOMS, Term, at, constant, later, substitution, unfolded
+from riccati_verify.proofs.search.context import Attempts, Context, Frame, Theorem
+from riccati_verify.proofs.search.examples import close
+from riccati_verify.proofs.search.forms import added, block_rows
+from riccati_verify.proofs.search.roots import Rewrite, Rewrites, contractions, simpler_root
+from riccati_verify.proofs.tracer.statement import Lemma
+from riccati_verify.proofs.tracer.symbolic import subterms
+
+_MOST_CHOICES = 48
+
+
+def is_equal(context: Context, a: Term, b: Term) -> Attempts:
+    if not context.example.equal(a, b):
+        return
+    if a is b.T and b.op in ATOMS:
+        yield context.apply("symmetric", b)
+        return
+    yield from _by_rewriting(context, a, b)
+    if context.frame.hypothesis:
+        return
+    for lemma in chain(_solved_forms(context, a, b), _guesses(context, a, b)):
+        if lemma not in context.found and _proved(context, lemma):
+            context.found.append(lemma)
+            yield from _by_rewriting(context, a, b)
+
+
+def _by_rewriting(context: Context, a: Term, b: Term) -> Attempts:
+    """Try the kinds of lemma that apply, fewest first. Random matrices foretell the zero test."""
+    lemmas = [lemma for lemma in context.found + context.statement.lemmas if _is_usable(context, lemma)]
+    folds = {at(x, 0) for x in subterms(a, b, *(lemma.right for lemma in lemmas), unfold=True) if x.op == "fold"}
+    lemmas = [lemma for lemma in lemmas if folds and at(lemma.left, 0) in folds]
+    kinds = list(dict.fromkeys(lemma.kind for lemma in lemmas))
+    choices = chain.from_iterable(combinations(kinds, n) for n in range(len(kinds) + 1))
+    tried: list[dict[Term, Term]] = []
+    for chosen in islice(choices, 4 * _MOST_CHOICES):
+        rewrites = _rewrites(context, (a, b), [lemma for lemma in lemmas if lemma.kind in chosen])
+        if (plain := {x: rewrite.term for x, rewrite in rewrites.items()}) in tried or len(tried) > _MOST_CHOICES:
+            continue
+        tried.append(plain)
+        for more in contractions(context, a, b, rewrites, partial(zero_test, context)):
+            yield zero_test(context, a, b, more)
+
+
+def zero_test(context: Context, a: Term, b: Term, rewrites: Rewrites, *, insist: bool = False) -> Theorem | None:
+    """The step that hands a = b to the zero test, if that will succeed or if we `insist`."""
+    plain = {x: rewrite.term for x, rewrite in rewrites.items()}
+    met = reached((a, b), plain)
+    context.spend(len(met))
+    is_symmetric = cache(lambda x: bool(x.rows == x.columns and context.prove(equal(x.T, x))))
+    if not insist:
+        value = context.example.freely(plain, is_symmetric)
+        if not close(value(a), value(b)):
+            return None
+    premises = [rewrites[x].proof() for x in met if x in rewrites]
+    if not all(premises):
+        return None
+    for x in met:
+        if x.op in ATOMS and (x not in plain or x in subterms(plain[x])) and is_symmetric(x):
+            premises.append(context.prove(equal(x.T, x)))
+        elif x.op == "inverse" and x not in plain:
+            if not (exists := context.prove(invertible(*x.parts))):
+                return None
+            premises.append(exists)
+    return Theorem("algebra", equal(a, b), tuple(filter(None, premises)))
+
+
+def reached(roots: tuple[Term, ...], rewrites: Mapping[Term, Term]) -> list[Term]:
+    """The terms that the zero test will meet."""
+    met: dict[Term, None] = {}
+    pending = list(roots)
+    while pending:
+        if (x := pending.pop()) not in met:
+            met[x] = None
+            pending += [rewrites[x]] if x in rewrites else [] if x.op in ATOMS else x.parts
+    return list(met)
+
+
+def _rewrites(context: Context, roots: tuple[Term, ...], lemmas: list[Lemma]) -> Rewrites:
+    """A rewrite for each recursion and root that has one, starting from these terms."""
+    rewrites: Rewrites = {}
+    pending, seen = list(roots), set()
+    while pending:
+        if (x := pending.pop()) in seen:
+            continue
+        seen.add(x)
+        if x.op in ("fold", "root") and (rewrite := _rewrite(context, x, lemmas)):
+            rewrites[x] = rewrite
+            pending.append(rewrite.term)
+        elif x.op not in ATOMS:
+            pending += x.parts
+    return rewrites
+
+
+def _rewrite(context: Context, x: Term, lemmas: list[Lemma]) -> Rewrite | None:
+    if theorem := context.frame.rewrites.get(x) or (x.op == "root" and simpler_root(context, x)):
+        return Rewrite(theorem.fact.terms[1], lambda: theorem)
+    if x.op == "root":
+        return None
+    # A lemma on x[t] is not used on x[t + 1], which is unfolded first.
+    for lemma in lemmas:
+        if lemma.left.parts == x.parts and (x is lemma.left or 0 < lemma.left.data < x.data):
+            k = x.data - lemma.left.data
+            return Rewrite(later(lemma.right, k), partial(_proved, context, lemma, k))
+    if not x.data:
+        return None
+    before = at(x, x.data - 1)
+    return Rewrite(unfolded(before), partial(context.apply, "unfold", before))
+
+
+def _is_usable(context: Context, lemma: Lemma) -> bool:
+    """It is true of the example, and its induction has not failed and is not under way."""
+    return bool(context.inductions.get(_fact(lemma), True)) and context.example.equal(lemma.left, lemma.right)
+
+
+def _proved(context: Context, lemma: Lemma, k: int = 0) -> Theorem | None:
+    """The lemma at t + k, by induction."""
+    x, e = lemma.left, lemma.right
+
+    def prepare(frame: Frame) -> None:
+        assert frame.hypothesis
+        frame.rewrites[x] = frame.hypothesis
+        if x.data:
+            # The hypothesis is a second way to take a step. It serves once, inside the step that follows.
+            following = substitution({x: e}.get)(unfolded(x))
+            theorem = zero_test(context, later(x), following, _rewrites(context, (later(x), following), []))
+            frame.rewrites = {later(x): theorem} if theorem else {}
+
+    theorem = context.induct(equal(x, e), prepare)
+    for _ in range(k if theorem else 0):
+        assert theorem
+        theorem = Theorem("later", theorem.fact.map(later), (theorem,))
+    return theorem
+
+
+def _solved_forms(context: Context, a: Term, b: Term) -> Iterator[Lemma]:
+    """The equation as x[t] = e, for each recursion x that it has alone on one side, or as a summand."""
+    for x in reversed(subterms(b, a)):
+        if x.op == "fold" and not x.data and x.shape == a.shape:
+            without = substitution({x: constant(*x.shape)}.get)
+            linear = not any(y.op in ("inverse", "root") and x in subterms(y) for y in subterms(a, b))
+            forms = [b] if x is a else [a] if x is b else [without(b - a), without(a - b)] if linear else []
+            yield from (Lemma("found", x, e) for e in forms if context.example.equal(x, e))
+
+
+def _guesses(context: Context, a: Term, b: Term) -> Iterator[Lemma]:
+    """Recursions that seem to equal earlier ones, or to be made of others block by block, as the powers of A are."""
+    example = context.example
+    folds = list(dict.fromkeys(at(x, 0) for x in subterms(a, b, unfold=True) if x.op == "fold"))
+    for n, x in enumerate(folds):
+        if twin := next((y for y in folds[:n] if example.equal(x, y)), None):
+            yield Lemma("found", x, twin)
+        elif len(x.rows) > 1 and x.rows == x.columns:
+            placed = [E.T @ y @ E for E in block_rows(x.rows) for y in folds if example.equal(E @ x @ E.T, y)]
+            for parts in combinations(placed, len(x.rows)):
+                if example.equal(x, whole := added(list(parts), x)):
+                    yield Lemma("found", x, whole)
+                    break
+
+
+def best_guess(context: Context, a: Term, b: Term) -> Theorem | None:
+    """The zero test of a = b with every lemma that can be proved, whatever random matrices say of it."""
+    lemmas = [lemma for lemma in context.found + context.statement.lemmas if context.inductions.get(_fact(lemma))]
+    return zero_test(context, a, b, _rewrites(context, (a, b), lemmas), insist=True)
+
+
+def _fact(lemma: Lemma) -> Fact:
+    return Fact("equal", (lemma.left, lemma.right))
