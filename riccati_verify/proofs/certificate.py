@@ -34,10 +34,11 @@ class Extent(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     N: tuple[Small, Small] | None = None
     least: Small = 0
     split: bool = False
+    epsilon: bool = False
 
     def settings(self) -> list[Setting]:
         values = ([None] if ends is None else range(ends[0], ends[1] + 1) for ends in (self.t, self.J, self.N))
-        return [Setting(t, J, N, self.least, self.split) for t, J, N in product(*values)]
+        return [Setting(t, J, N, self.least, self.split, self.epsilon) for t, J, N in product(*values)]
 
     def limits(self) -> list[str]:
         bounded = [

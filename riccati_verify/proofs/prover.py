@@ -109,6 +109,8 @@ class _Attempt:
                 return replace(extent, N=(2, _MOST_MEMBERS))
             case "splitting" if not extent.split and has_systems:
                 return replace(extent, split=True)
+            case "coupling" if not extent.epsilon:
+                return replace(extent, epsilon=True)
         return None
 
     def _parts(self, extent: Extent) -> tuple[Extent, list[Part]]:

@@ -6,7 +6,7 @@ The system and P are in adapted coordinates, and P_uu is positive definite.
 from dataclasses import dataclass
 from functools import cached_property
 
-from riccati_verify.arithmetic import Matrix, because, block, block_diagonal, eye, inv, solve, zeros
+from riccati_verify.arithmetic import Matrix, because, block, block_diagonal, eye, inv, lemma, solve, zeros
 from riccati_verify.theory.riccati import congruent, gramian
 from riccati_verify.theory.system import SplitSystem, System
 
@@ -60,7 +60,9 @@ class Factorization:
     @cached_property
     def transformed(self) -> System:
         """(A_F, H_F, R) = (L_F^-1 A L_F, H L_F, R), (109)."""
-        return System(self.L_F_inv @ self.system.A @ self.L_F, self.system.H @ self.L_F, self.system.R)
+        A, A_F = self.system.A, self.L_F_inv @ self.system.A @ self.L_F
+        lemma(lambda l: (A_F**l, self.L_F_inv @ A**l @ self.L_F))
+        return System(A_F, self.system.H @ self.L_F, self.system.R)
 
     def at(self, t: int) -> "Information":
         return Information(self, gramian(self.system, t))

@@ -49,3 +49,8 @@ def polynomials(c: Coefficient) -> tuple[Any, Any]:
 def is_positive(c: Coefficient) -> bool:
     """Whether c is evidently defined and positive wherever the symbols are positive."""
     return all(min(polynomial.coeffs(), default=0) > 0 for polynomial in polynomials(c))
+
+
+def length(c: Coefficient) -> int:
+    """Roughly how many times longer than a small fraction it takes to compute with."""
+    return 4 * len(c.top) * len(c.bottom) if isinstance(c, Quotient) else 1 + int(c.height_bits()) // 500

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from zlib import crc32
 
 from riccati_verify.proofs.checker import series
-from riccati_verify.proofs.checker.coefficients import is_positive
+from riccati_verify.proofs.checker.coefficients import is_positive, length
 from riccati_verify.proofs.checker.terms import (
     ATOMS,
     Rejected,
@@ -140,7 +140,7 @@ class Checker:
         return expand(difference).states == 0
 
     def _computed(self, op: str, data: Any, *parts: series.Series) -> series.Series:
-        self._spend(sum(len(row) for F in parts for row in F.M.values()) + 1)
+        self._spend(sum(length(c) for F in parts for row in F.M.values() for c in row.values()) + 1)
         match op:
             case "constant":
                 return series.constant(data[0])

@@ -33,9 +33,8 @@ def is_equal(context: Context, a: Term, b: Term) -> Attempts:
 
 def _by_rewriting(context: Context, a: Term, b: Term) -> Attempts:
     """Try the kinds of lemma that apply, fewest first. Random matrices foretell the zero test."""
-    lemmas = [lemma for lemma in context.found + context.statement.lemmas if _is_usable(context, lemma)]
-    folds = {at(x, 0) for x in subterms(a, b, *(lemma.right for lemma in lemmas), unfold=True) if x.op == "fold"}
-    lemmas = [lemma for lemma in lemmas if folds and at(lemma.left, 0) in folds]
+    folds = set(_folds(context, a, b))
+    lemmas = [x for x in context.found + context.statement.lemmas if at(x.left, 0) in folds and _is_usable(context, x)]
     kinds = list(dict.fromkeys(lemma.kind for lemma in lemmas))
     choices = chain.from_iterable(combinations(kinds, n) for n in range(len(kinds) + 1))
     tried: list[dict[Term, Term]] = []
@@ -46,6 +45,13 @@ def _by_rewriting(context: Context, a: Term, b: Term) -> Attempts:
         tried.append(plain)
         for more in contractions(context, a, b, rewrites, partial(zero_test, context)):
             yield zero_test(context, a, b, more)
+
+
+def _folds(context: Context, *terms: Term) -> list[Term]:
+    """The recursions in these terms, and in the lemmas on those, each at time t."""
+    found = dict.fromkeys(at(x, 0) for x in subterms(*terms, unfold=True) if x.op == "fold")
+    more = [lemma.right for lemma in context.found + context.statement.lemmas if at(lemma.left, 0) in found]
+    return _folds(context, *terms, *more) if set(more) - set(terms) else list(found)
 
 
 def zero_test(context: Context, a: Term, b: Term, rewrites: Rewrites, *, insist: bool = False) -> Theorem | None:
@@ -152,7 +158,7 @@ def _solved_forms(context: Context, a: Term, b: Term) -> Iterator[Lemma]:
 def _guesses(context: Context, a: Term, b: Term) -> Iterator[Lemma]:
     """Recursions that seem to equal earlier ones, or to be made of others block by block, as the powers of A are."""
     example = context.example
-    folds = list(dict.fromkeys(at(x, 0) for x in subterms(a, b, unfold=True) if x.op == "fold"))
+    folds = _folds(context, a, b)
     for n, x in enumerate(folds):
         if twin := next((y for y in folds[:n] if example.equal(x, y)), None):
             yield Lemma("found", x, twin)

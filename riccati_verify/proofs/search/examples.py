@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from itertools import count
+from zlib import crc32
 
 import numpy as np
 
@@ -21,15 +21,21 @@ def close(a: Array, b: Array) -> bool:
 
 
 class Example:
-    """One instance of the hypotheses in float64. Sorts have the dimensions `least`, `least` + 1, `least` + 2."""
+    """One instance of the hypotheses in float64, with three sensors and other dimensions from `least`.
 
-    def __init__(self, inputs: Inputs, seed: int = 0, least: int = 3) -> None:
-        self._rng, sizes = np.random.RandomState(seed), count()
+    If it is `varied`, its letters have unequal scales, where the hypotheses allow that.
+    """
+
+    def __init__(self, inputs: Inputs, seed: int = 0, least: int = 4, *, varied: bool = False) -> None:
+        self._rng, self._spread = np.random.RandomState(seed), 2.0 if varied and not inputs.typical else 0.0
         self._symmetric = {_stem(fact.terms[-1]): fact.kind for fact in inputs.facts if fact.kind != "invertible"}
         symbols = {index: self._rng.uniform(0.2, 0.45) for index in range(len(inputs.symbols) + 1)} | inputs.typical
-        dimension = cache(lambda sort: 1 if sort == ONE else least + next(sizes) % 3)
         self._random = cache(self._drawn)
-        self.evaluation = Evaluation(dimension, self._letter, symbols)
+        self.evaluation = Evaluation(
+            lambda sort: 1 if sort == ONE else 3 if sort.startswith("d_y") else least + crc32(sort.encode()) % 2,
+            self._letter,
+            symbols,
+        )
 
     def __call__(self, x: Term) -> Array:
         return self.evaluation.value(x, _TIME).entries
@@ -72,6 +78,7 @@ class Example:
         shape = [self.evaluation.edges(sorts)[-1] for sorts in x.shape]
         U, values, Vt = np.linalg.svd(self._rng.standard_normal(shape), full_matrices=False)
         values = self._rng.uniform(0.5, 1.5, len(values)) * (-1) ** (np.arange(len(values)) * (kind == "equal"))
+        values *= np.exp(self._rng.uniform(-1, 1) * self._spread * (1 if kind else 1 / 4))
         return matrix(U * values @ (U.T if kind else Vt))
 
 

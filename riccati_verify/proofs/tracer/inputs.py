@@ -1,6 +1,7 @@
 """The most general inputs that meet a family's hypotheses."""
 
 from collections.abc import Callable, Collection, Mapping
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias, cast
 
 from riccati_strategies import AnyBlockModel, AnyMatrix, AnyNumber, AnySystem, AnyTime, EachTime, Hypothesis, InClass
@@ -24,6 +25,7 @@ class Setting(NamedTuple):
     N: int | None = None
     least: int = 0
     split: bool = False  # whether systems have their unstable and stable parts
+    epsilon: bool = False  # whether a model has ε and its coupling, and not only their product E
 
 
 class Data(Unknown):
@@ -137,38 +139,43 @@ class Inputs:
         return SplitSystem(T @ A @ T_inv, part("H", d_y, d, lambda system: system.H), R, T, T_inv, r_u)
 
     def _any_model(self, hypothesis: AnyBlockModel, name: str, read: Read) -> BlockModel:
-        alpha = Unknown("α", "numbers")
-        epsilon = self._any_number("ε", AnyNumber(), lambda case: read(case).epsilon)
-
         def part(label: str, rows: Any, columns: Any, find: Callable[[Any], Matrix]) -> Matrix:
             return self._letter(f"{label} of {name}", rows, columns, lambda case: find(read(case)))
+
+        label = "coupling" if self._setting.epsilon else "E"
 
         def link(j: int, k: int) -> Matrix:
             if j == k:
                 return zeros(blocks[j].d, blocks[j].d)
-            return part(f"coupling {j} {k}", blocks[j].d, blocks[k].d, lambda m: m.coupling[m.states[j], m.states[k]])
+            return part(f"{label} {j} {k}", blocks[j].d, blocks[k].d, lambda m: getattr(m, label)[m.states[j], m.states[k]])
 
         def local(j: int) -> SplitSystem:
             return self._any_system(AnySystem(), f" of {name} {j}", lambda case: read(case).blocks[j])
 
+        blocks: Any = Unknown("J", "J")
         if J := self._setting.J:
-            blocks = [local(j) for j in range(J)]
-            self._say("the coupling has zero diagonal blocks")
-            return BlockModel.of(blocks, block([[link(j, k) for k in range(J)] for j in range(J)]), alpha, epsilon)
-        # With no word on the blocks, D, H and R need not even be block diagonal.
-        d, d_y = size((f"d of {name}",)), size((f"d_y of {name}",))
-        D, coupling = part("D", d, d, lambda model: model.D), part("coupling", d, d, lambda model: model.coupling)
-        if hypothesis.symmetric:
-            A, H, R = part("A", d, d, lambda model: model.A), eye(d), eye(d)
-            self._assume(invertible, A)
+            blocks = tuple(map(local, range(J)))
+            D, H, R = map(block_diagonal, zip(*((b.A, b.H, b.R) for b in blocks), strict=True))
+            E = block([[link(j, k) for k in range(J)] for j in range(J)])
+            self._say("E has zero diagonal blocks")
+        else:  # with no word on the blocks, D, H and R need not even be block diagonal
+            d, d_y = size((f"d of {name}",)), size((f"d_y of {name}",))
+            D, E = part("D", d, d, lambda model: model.D), part(label, d, d, attrgetter(label))
+            H = R = eye(d)
+            if not hypothesis.symmetric:
+                H, R = part("H", d_y, d, lambda model: model.H), part("R", d_y, d_y, lambda model: model.R)
+                self._assume(definite, R)
+                self._say("R ≻ 0")
+        coupling = epsilon = cast(Any, Unknown("ε, apart from the coupling", "coupling"))
+        if self._setting.epsilon:
+            coupling, epsilon = E, self._any_number("ε", AnyNumber(), lambda case: read(case).epsilon)
+            E = epsilon * coupling
+        A = D + E
+        if hypothesis.symmetric and not J:
+            self._assume(invertible, A := part("A", d, d, lambda model: model.A))
             self._assume(_symmetric, A)
             self._say("A is symmetric and invertible, and H = R = I")
-        else:
-            A, H = D + epsilon * coupling, part("H", d_y, d, lambda model: model.H)
-            self._assume(definite, R := part("R", d_y, d_y, lambda model: model.R))
-            self._say("R ≻ 0")
-        blocks = cast(Any, Unknown("J", "J"))
-        model = BlockModel(A, H, R, blocks, coupling, alpha, epsilon)
+        model = BlockModel(A, H, R, blocks, coupling, Unknown("α", "numbers"), epsilon)
         vars(model)["D"] = D
         return model
 

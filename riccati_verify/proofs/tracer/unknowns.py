@@ -13,8 +13,8 @@ from riccati_verify.arithmetic import Matrix
 from riccati_verify.proofs.checker.coefficients import POLYNOMIALS, Coefficient, is_positive, quotient
 from riccati_verify.proofs.checker.terms import Sorts
 
-# What a trace lacked: a value for t, J or N, the spectral splitting, or numbers such as norms. None is anything else.
-Lack: TypeAlias = Literal["t", "J", "N", "splitting", "numbers"] | None
+# What a trace lacked: a value for t, J or N, the spectral splitting, ε or 𝓔 alone, or numbers such as norms.
+Lack: TypeAlias = Literal["t", "J", "N", "splitting", "coupling", "numbers"] | None
 ONE, MEMBERS = "1", "N"  # two sorts: of dimension 1, and of the members of an ensemble
 
 
