@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 from flint import fmpq
 
 from riccati_verify.proofs.checker.coefficients import Coefficient
+from riccati_verify.proofs.checker.rules import equal
 from riccati_verify.proofs.checker.terms import ATOMS, Term, identity, root
 from riccati_verify.proofs.search.context import Context, Theorem
 from riccati_verify.proofs.search.forms import added, block_rows, multiplied, scaled
@@ -52,10 +53,15 @@ class Word(NamedTuple):
 
 
 def contractions(context: Context, a: Term, b: Term, rewrites: Rewrites, test: ZeroTest) -> Iterator[Rewrites]:
-    """The rewrites as they are, and then with more that remove squares of roots: of the outermost, and of all."""
+    """The rewrites as they are, and then with more. A letter becomes the square of its root. Or squares of roots are
+    removed: those of the outermost roots, and then all."""
     yield rewrites
     met = subterms(a, b, *(rewrite.term for rewrite in rewrites.values()))
     roots = [x for x in met if x.op == "root" and x not in rewrites]
+    if squared := {
+        T.parts[0]: Rewrite(T @ T, partial(_as_square, context, T)) for T in roots if T.parts[0].op in ATOMS
+    }:
+        yield squared | rewrites
     inner = set(subterms(*(T.parts[0] for T in roots)))
     outer = [T for T in roots if not any(T in subterms(rewrites[x].term) for x in inner if x in rewrites)]
     outer = [T for T in outer if T not in inner]
@@ -64,6 +70,11 @@ def contractions(context: Context, a: Term, b: Term, rewrites: Rewrites, test: Z
         contraction.words(a - b)
         if len(contraction.rewrites) > len(rewrites):
             yield contraction.rewrites
+
+
+def _as_square(context: Context, T: Term) -> Theorem | None:
+    square = context.apply("square", *T.parts)
+    return square and Theorem("turn", equal(T.parts[0], T @ T), (square,), (*T.parts, T @ T))
 
 
 class _Contraction:
