@@ -18,12 +18,12 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# The audit and its counterexamples, as committed in reports/.
+# The audit with its counterexamples and certificates, as committed in reports/.
 reports: .venv/ready
 	rm -rf reports/latest
 	$(BIN)/riccati-verify audit
-	rm -rf reports/cases
-	cp -R reports/latest/report.md reports/latest/cases reports/
+	rm -rf reports/cases reports/proofs
+	cp -R reports/latest/report.md reports/latest/cases reports/latest/proofs reports/
 
 # How many mechanical mistakes in theory/ the audit notices.
 mutation: .venv/ready

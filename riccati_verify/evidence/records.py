@@ -76,6 +76,7 @@ class Finding(Struct, kw_only=True):
     ratio: float | None
     matrices: tuple[list[list[str]], list[list[str]]] | None = None
     witness: list[str] | None = None  # for a Loewner order, a vector v with v' lower v = left and v' upper v = right
+    script: str = ""  # recomputes it with Python and mpmath alone, where the claim can be traced
     confirmed_in: str
     curve: Curve | None = None
     case: CaseFile
