@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from riccati_verify.conformance.records import Report as Conformance
+from riccati_verify.conformance.records import ConformReport as Conformance
 from riccati_verify.diagnosis.records import Diagnosis
 from riccati_verify.evidence.records import Report
 

@@ -5,40 +5,40 @@ from math import isfinite
 import numpy as np
 
 from riccati_verify.arithmetic import Array
-from riccati_verify.conformance.checks import Check
-from riccati_verify.conformance.promise import PARAMETERS, Promise
-from riccati_verify.conformance.records import Finding, Status
-from riccati_verify.conformance.script import allowance, script
+from riccati_verify.conformance.kind import Check, Kind
+from riccati_verify.conformance.records import ConformFinding, Status
+from riccati_verify.conformance.script import script
 from riccati_verify.conformance.storage import save
-from riccati_verify.conformance.trial import Outcome, Verdict, repeats
+from riccati_verify.conformance.subjects.process import Target
+from riccati_verify.conformance.trial import Grade, Outcome
 from riccati_verify.runner.case_files import file_name
 
-STATUS: dict[Verdict, Status] = {
-    Verdict.ACCURATE: "accurate",
-    Verdict.LOSSY: "lossy",
-    Verdict.UNDECIDED: "undecided",
-    Verdict.LOST: "undecided",
-    Verdict.RAISED: "raised",
-    Verdict.WRONG: "wrong",
+STATUS: dict[Grade, Status] = {
+    Grade.ACCURATE: "accurate",
+    Grade.LOSSY: "lossy",
+    Grade.UNDECIDED: "undecided",
+    Grade.LOST: "undecided",
+    Grade.RAISED: "raised",
+    Grade.WRONG: "wrong",
 }
 _MOST_ENTRIES = 64
 
 
-def describe(target: str, check: Check, promise: Promise, outcome: Outcome, cause: str = "") -> Finding:
-    problem, saved = outcome.problem, save(check, promise, outcome.problem)
+def describe(target: Target, check: Check, kind: Kind, outcome: Outcome, cause: str = "") -> ConformFinding:
+    problem, saved = outcome.problem, save(check, kind, outcome.problem)
     inputs: dict[str, list[list[str]]] = {}
-    for name, value in zip(PARAMETERS[promise.kind], problem.arguments(promise), strict=True):
+    for name, value in kind.request(problem).arguments.items():
         blocks = {f"{name[0]}[{j}]": M for j, M in enumerate(value)} if isinstance(value, list) else {name: value}
         inputs |= {label: _table(M) for label, M in blocks.items()}
     if problem.cycles > 1 and problem.dynamics is not None:
         inputs["A"] = _table(problem.dynamics)
-    finding = Finding(
-        status=STATUS[outcome.verdict],
-        summary=_summary(outcome, promise),
+    finding = ConformFinding(
+        status=STATUS[outcome.grade],
+        summary=_summary(outcome, kind),
         cause=cause,
         dimension=problem.d,
         inputs=inputs,
-        script=script(target, promise, outcome),
+        script=script(target, kind, outcome),
         case=saved,
         file=file_name(saved),
     )
@@ -47,23 +47,21 @@ def describe(target: str, check: Check, promise: Promise, outcome: Outcome, caus
         size = (abs(seen.expected.value) / seen.expected.scale).max()
         digits = int(np.clip(3 + np.log10(max(size, 1) / np.clip(seen.error, 1e-17, 1)), 6, 17))
         finding.got, finding.right = _table(seen.got, digits), _table(seen.expected.value, digits)
-        finding.error, finding.allowed = seen.error if isfinite(seen.error) else None, allowance(outcome.verdict, seen)
+        finding.error, finding.allowed = seen.error if isfinite(seen.error) else None, seen.allowed
     return finding
 
 
-def _summary(outcome: Outcome, promise: Promise) -> str:
+def _summary(outcome: Outcome, kind: Kind) -> str:
     problem, seen = outcome.problem, outcome.comparison
     when = f"In cycle {problem.cycles}, " if problem.cycles > 1 else "After another call, " if problem.earlier else ""
     if not seen:
-        sentence = when + (f"it raised {outcome.message}" if outcome.verdict == Verdict.RAISED else outcome.message)
+        sentence = when + (f"it raised {outcome.message}" if outcome.grade == Grade.RAISED else outcome.message)
     else:
-        what: str = seen.quantity
-        if len(problem.blocks) > 1 and seen.quantity != "cross-covariance":
-            what += f" of block {seen.block}"
-        if (count := repeats(problem, promise)) > 1:
+        what = seen.expected.quantity + seen.expected.place
+        if (count := kind.repeats(problem)) > 1:
             what += f", averaged over {count} calls and beyond its sampling error,"
-        whose = "rounding explains" if outcome.verdict == Verdict.WRONG else "a stable method is within"
-        limit = allowance(outcome.verdict, seen)
+        whose = "rounding explains" if outcome.grade == Grade.WRONG else "a stable method is within"
+        limit = seen.allowed
         sentence = f"{when}the {what} has a relative error of {seen.error:.2g}; {whose} {limit:.2g}"
     return f"{sentence[0].upper()}{sentence[1:]}."
 

@@ -9,9 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from riccati_verify.conformance import text
-from riccati_verify.conformance.records import Report
+from riccati_verify.conformance.records import ConformReport
+from riccati_verify.conformance.subjects.process import Target
 from riccati_verify.report import plots
-from riccati_verify.report.files import write_atomically, write_json
+from riccati_verify.report.files import ReportFolder, write_beside_case, write_json
 from riccati_verify.report.pages import render
 from riccati_verify.report.terminal import console
 
@@ -22,17 +23,17 @@ _STYLES = {"accurate": "green", "lossy": "blue", "wrong": "bold red", "raised": 
 _MOST_SHOWN = 3
 
 
-def write_report(report: Report, out: Path) -> None:
+def write_report(report: ConformReport, folder: ReportFolder, target: Target) -> None:
+    out = folder.path
     for check in report.checks:
         for finding in check.findings:
             write_json(out / finding.file, finding.case)
-            write_atomically(out / text.script_file(finding), finding.script.encode())
-    write_json(out / "report.json", report)
-    page = render("conform.html.jinja", report=report, out=out, wording=text, plot=_error_plot(report))
-    write_atomically(out / "report.html", page.encode())
+            write_beside_case(out / text.script_file(finding), finding.script)
+    page = render("conform.html.jinja", report=report, out=out, target=target, wording=text, plot=_error_plot(report))
+    folder.write(report, {"report.html": page})
 
 
-def print_report(report: Report, out: Path) -> None:
+def print_report(report: ConformReport, out: Path, target: Target) -> None:
     table = Table("check", "status", box=None, pad_edge=False)
     for heading in ("cases", "failed", "undecided", "worst error"):
         table.add_column(heading, justify="right")
@@ -42,17 +43,17 @@ def print_report(report: Report, out: Path) -> None:
         error = "–" if check.worst_error is None else f"{check.worst_error:.1e}"
         table.add_row(check.id, Text(check.status, _STYLES.get(check.status, "yellow")), *counts, error)
     terminal = console()
-    terminal.print(f"{report.subject}: {text.promised(report.promise)}\n", soft_wrap=True)
+    terminal.print(f"{report.subject}: {' '.join(text.options(report.promise))}\n", soft_wrap=True)
     terminal.print(table)
     for check in report.checks:
         if check.reason:
             terminal.print(f"{check.id}: {check.reason}", soft_wrap=True)
+    for remark in report.remarks:
+        terminal.print(f"Note: the subject {remark}.", soft_wrap=True)
     groups = [group for group in text.grouped(report) if text.is_grave(group[0][1])]
     for (id, finding), *others in groups[:_MOST_SHOWN]:
         also = [f"Also in: {', '.join(other for other, _ in others)}"] if others else []
-        terminal.print(
-            "\n" + text.explain(id, finding, *also, *text.commands(finding, out, report.subject)), soft_wrap=True
-        )
+        terminal.print("\n" + text.explain(id, finding, *also, *text.commands(finding, target, out)), soft_wrap=True)
     if len(groups) > _MOST_SHOWN:
         terminal.print(f"\nThe report has {len(groups) - _MOST_SHOWN} more findings.")
     tally = ", ".join(f"{count} {status}" for status, count in text.status_counts(report).items())
@@ -60,7 +61,7 @@ def print_report(report: Report, out: Path) -> None:
     terminal.print(f"Seed {report.seed}, {report.seconds:.1f} s. Report: {out / 'report.html'}", soft_wrap=True)
 
 
-def _error_plot(report: Report) -> Markup | None:
+def _error_plot(report: ConformReport) -> Markup | None:
     points = np.array([point for check in report.checks for point in check.points]).reshape(-1, 2)
     error, allowed = points[points[:, 1] < 1].clip(1e-18, 1e3).T
     if not error.size:

@@ -10,7 +10,7 @@ from riccati_verify.evidence.records import CaseFile
 Status: TypeAlias = Literal["wrong", "raised", "undecided", "lossy", "accurate", "not-applicable"]
 
 
-class Finding(Struct, kw_only=True):
+class ConformFinding(Struct, kw_only=True):
     """One case on which the subject was not accurate."""
 
     status: Status
@@ -36,11 +36,11 @@ class CheckRecord(Struct, kw_only=True):
     verdicts: dict[str, int] = {}
     worst_error: float | None = None
     points: list[tuple[float, float]] = []  # the error and what rounding explains, for each case
-    findings: list[Finding] = []
+    findings: list[ConformFinding] = []
     case_files: list[str] = []
 
 
-class Report(Struct, kw_only=True):
+class ConformReport(Struct, kw_only=True):
     schema_version: Literal[1] = 1
     mode: Literal["conform"] = "conform"
     subject: str
@@ -51,6 +51,7 @@ class Report(Struct, kw_only=True):
     complete: bool
     seconds: float
     checks: list[CheckRecord]
+    remarks: list[str] = []  # on habits of the subject that are risky but not wrong
 
     @property
     def exit_code(self) -> int:

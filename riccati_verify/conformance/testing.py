@@ -7,18 +7,20 @@ from typing import Any
 import pytest
 
 from riccati_verify.conformance import CASES
-from riccati_verify.conformance.checks import Check, select
-from riccati_verify.conformance.promise import Kind, Promise
+from riccati_verify.conformance.kind import Check
+from riccati_verify.conformance.kinds import kind_of
+from riccati_verify.conformance.promise import Promise
 from riccati_verify.conformance.records import CheckRecord
 from riccati_verify.conformance.search import Examiner
-from riccati_verify.conformance.subject import Subject
+from riccati_verify.conformance.subjects.function import FunctionName, FunctionSubject
 from riccati_verify.conformance.text import explain
 from riccati_verify.errors import InputError
+from riccati_verify.report.quoting import printable
 
 
 def parametrize_with_checks(
     function: Callable[..., Any],
-    kind: Kind,
+    kind: str,
     *,
     expected_failures: Mapping[str, str] | None = None,
     seed: int = 0,
@@ -35,13 +37,16 @@ def parametrize_with_checks(
     `contract`, `members_in_rows`, `diagonal_r`, `definite_p`, `float32` and `tolerance`.
     """
     promise, expected = Promise(kind, **declarations), expected_failures or {}
-    select(kind, expected)
+    chosen = kind_of(promise)
+    chosen.select(expected)
     if seed < 0 or cases < 1:
         raise InputError("the seed must not be negative, and cases must be positive")
     name = getattr(function, "__qualname__", "")
     importable = all(part.isidentifier() for part in name.split("."))
     target = f"{function.__module__}:{name}" if importable else "your_module:your_function"
-    examiner = Examiner(Subject(function, kind, name or repr(function)), target, promise, seed, cases)
+    examiner = Examiner(
+        FunctionSubject(function, chosen.signature, name or repr(function)), FunctionName(target), chosen, seed, cases
+    )
 
     def parameter(check: Check) -> object:
         marks = []
@@ -51,7 +56,7 @@ def parametrize_with_checks(
             marks.append(pytest.mark.xfail(reason=expected[check.id], raises=AssertionError, strict=True))
         return pytest.param(partial(_run, examiner, check, check.id in expected), id=check.id, marks=marks)
 
-    return pytest.mark.parametrize("check", [parameter(check) for check in select(kind)])
+    return pytest.mark.parametrize("check", [parameter(check) for check in chosen.checks])
 
 
 def _run(examiner: Examiner, check: Check, expected_to_fail: bool) -> CheckRecord:
@@ -59,5 +64,5 @@ def _run(examiner: Examiner, check: Check, expected_to_fail: bool) -> CheckRecor
     record = examiner.run(check, explain=not expected_to_fail)
     if record.status not in ("accurate", "lossy"):
         explanations = [explain(check.id, finding, "", finding.script) for finding in record.findings]
-        raise AssertionError("\n".join(explanations) or f"{check.id}: {record.status}. {record.reason}")
+        raise AssertionError(printable("\n".join(explanations)) or f"{check.id}: {record.status}. {record.reason}")
     return record

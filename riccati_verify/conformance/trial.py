@@ -1,34 +1,23 @@
 """Running the subject on one problem, and the one place that judges its answer."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from riccati_verify.arithmetic import Array
-from riccati_verify.conformance.checks import Quantity
-from riccati_verify.conformance.oracle import certified_steady, exact_analysis, localized_covariance
+from riccati_verify.conformance.kind import Expected, Kind
 from riccati_verify.conformance.problem import Problem
-from riccati_verify.conformance.promise import Promise
-from riccati_verify.conformance.subject import Failure, Lost, Malformed, NotFinite, Outputs, Raised, Subject
-from riccati_verify.conformance.tolerance import (
-    COARSEST,
-    Expected,
-    expected_analysis,
-    expected_steady,
-    sampling_allowances,
-)
+from riccati_verify.conformance.subjects.protocol import Failure, Lost, Malformed, NotFinite, Outputs, Raised, Subject
 
-# Anomalies that a stochastic filter draws for one problem, in at most so many calls, a few to a request.
-_DEGREES, _CALLS_IN_A_REQUEST = 1024, 64
+COARSEST = 1e-3  # no larger error is called accurate, however ill-conditioned the case
+_CALLS_IN_A_REQUEST = 64
 
 
-class Verdict(IntEnum):
-    """A problem has the highest verdict of its parts."""
+class Grade(IntEnum):
+    """A problem has the highest grade of its parts."""
 
     ACCURATE = 0
     LOSSY = 1
@@ -40,8 +29,6 @@ class Verdict(IntEnum):
 
 @dataclass(frozen=True)
 class Comparison:
-    quantity: Quantity
-    block: int
     got: Array
     expected: Expected
     chance: Array | float = 0  # the allowance for sampling
@@ -55,147 +42,95 @@ class Comparison:
         return self.distance(self.expected.value)
 
     @property
-    def verdict(self) -> Verdict:
-        error, (_, _, stable, textbook) = self.error, self.expected
+    def grade(self) -> Grade:
+        error, stable, textbook = self.error, self.expected.stable, self.expected.textbook
         if error <= min(stable, COARSEST):
-            return Verdict.ACCURATE
+            return Grade.ACCURATE
         if textbook < min(error, 1):
-            return Verdict.WRONG
-        return Verdict.LOSSY if stable <= COARSEST else Verdict.UNDECIDED
+            return Grade.WRONG
+        return Grade.LOSSY if stable <= COARSEST else Grade.UNDECIDED
+
+    @property
+    def allowed(self) -> float:
+        """The limit that an answer with this grade exceeded."""
+        return self.expected.textbook if self.grade == Grade.WRONG else self.expected.stable
 
 
 @dataclass(frozen=True)
 class Outcome:
-    verdict: Verdict
+    grade: Grade
     problem: Problem  # cut off at the cycle that was judged
     step: Problem  # the call that was judged
     comparison: Comparison | None = None
     message: str = ""
-    outputs: Outputs = field(default_factory=list)
+    outputs: Outputs = field(default_factory=dict)
 
     @property
     def error(self) -> float:
         return self.comparison.error if self.comparison else 0
 
 
-class Trial:
+class SubjectTrial:
     """Calling it on a problem gives the outcome."""
 
-    def __init__(self, subject: Subject, promise: Promise, quantities: tuple[Quantity, ...]) -> None:
-        self.subject, self.promise = subject, promise
-        self.quantities = ("mean",) if promise.contract == "mean" else quantities
-        self.calls = 0
+    def __init__(self, subject: Subject, kind: Kind, quantities: tuple[str, ...] = ()) -> None:
+        self.subject, self.kind, self.quantities = subject, kind, quantities
+        self.calls, self.remarks = 0, set[str]()
 
     def __call__(self, problem: Problem) -> Outcome:
         try:
-            return self._run(problem)
+            with np.errstate(all="ignore"):
+                return self._run(problem)
         except ArithmeticError as error:
-            return Outcome(Verdict.UNDECIDED, problem, problem, message=f"no right answer was found: {error}")
+            return Outcome(Grade.UNDECIDED, problem, problem, message=f"no right answer was found: {error}")
 
     def _run(self, problem: Problem) -> Outcome:
         """Over several cycles, those numbered 1, 2, 4, ... and the last are judged, each on its own inputs."""
-        step, outcomes, cycle = problem, [], 1
+        step, outcomes, cycle, repeats = problem, [], 1, self.kind.repeats(problem)
         try:
             if problem.earlier:
                 with suppress(Raised, Malformed, NotFinite):
                     self._call(replace(problem, inputs=problem.earlier))
             for cycle in range(1, problem.cycles + 1):
-                judged = cycle == problem.cycles or (cycle.bit_count() == 1 and self.promise.contract != "stochastic")
-                outputs = self._call(step, repeats(step, self.promise) if judged else 1)
+                judged = cycle == problem.cycles or (cycle.bit_count() == 1 and repeats == 1)
+                outputs = self._call(step, repeats if judged else 1)
                 if judged:
-                    with np.errstate(all="ignore"):
-                        worst = max(self._compare(step, outputs), key=lambda part: (part.verdict, part.error))
-                    outcomes.append(Outcome(worst.verdict, replace(problem, cycles=cycle), step, worst, "", outputs))
-                    if worst.verdict == Verdict.WRONG:
+                    worst = max(self._compare(step, outputs), key=lambda part: (part.grade, part.error))
+                    outcomes.append(Outcome(worst.grade, replace(problem, cycles=cycle), step, worst, "", outputs))
+                    if worst.grade == Grade.WRONG:
                         break
-                if cycle < problem.cycles and (step := self._forecast(step, outputs)).diverged:
-                    outcomes.append(Outcome(Verdict.UNDECIDED, problem, step, message="the cycles diverged"))
-                    break
+                if cycle < problem.cycles:
+                    step = self.kind.forecast(step, outputs).rounded(self.kind.promise)
+                    if step.diverged:
+                        outcomes.append(Outcome(Grade.UNDECIDED, problem, step, message="the cycles diverged"))
+                        break
         except Failure as failure:
-            outcomes.append(
-                Outcome(self._blame(failure, step), replace(problem, cycles=cycle), step, None, str(failure))
-            )
-        return max(outcomes, key=lambda outcome: (outcome.verdict, outcome.error))
+            grade = self._blame(failure, step)
+            outcomes.append(Outcome(grade, replace(problem, cycles=cycle), step, None, str(failure)))
+        return max(outcomes, key=lambda outcome: (outcome.grade, outcome.error))
 
     def _call(self, problem: Problem, count: int = 1) -> Outputs:
-        arguments, d = problem.arguments(self.promise), problem.d
-        shapes = {"kalman": [(d,), (d, d)]}.get(self.promise.kind, [arguments[0].shape])
-        sizes = [min(_CALLS_IN_A_REQUEST, count - done) for done in range(0, count, _CALLS_IN_A_REQUEST)]
         self.calls += count
-        replies = [self.subject.call(arguments, shapes, size) for size in sizes]
-        outputs = [np.concatenate(parts) for parts in zip(*replies, strict=True)]
-        return [outputs[0].mT] if self.promise.members_in_rows else outputs
+        sizes = [min(_CALLS_IN_A_REQUEST, count - done) for done in range(0, count, _CALLS_IN_A_REQUEST)]
+        replies = [self.subject.call(self.kind.request(problem, size)) for size in sizes]
+        self.remarks |= replies[-1].remarks
+        outputs = {name: np.concatenate([reply.outputs[name] for reply in replies]) for name in replies[0].outputs}
+        return {name: M.mT for name, M in outputs.items()} if self.kind.promise.members_in_rows else outputs
 
-    def _forecast(self, step: Problem, outputs: Outputs) -> Problem:
-        A = step.dynamics
-        assert A is not None
-        with np.errstate(all="ignore"):
-            if self.promise.has_members:
-                return step.with_inputs(E=A @ outputs[0][0]).rounded(self.promise)
-            return step.with_inputs(m=A @ outputs[0][0], P=A @ outputs[1][0] @ A.T).rounded(self.promise)
-
-    def _blame(self, failure: Failure, step: Problem) -> Verdict:
+    def _blame(self, failure: Failure, step: Problem) -> Grade:
         if isinstance(failure, Lost):
-            return Verdict.LOST
+            return Grade.LOST
         # Where the usual formulas keep no digit, their matrices can be singular or indefinite.
-        hopeless = any(part.textbook >= 1 for parts in expectations(step, self.promise) for part in parts.values())
+        hopeless = any(part.textbook >= 1 for part in self.kind.expected(step))
         if hopeless and not isinstance(failure, Malformed):
-            return Verdict.UNDECIDED
-        return Verdict.RAISED if isinstance(failure, Raised) else Verdict.WRONG
+            return Grade.UNDECIDED
+        return Grade.RAISED if isinstance(failure, Raised) else Grade.WRONG
 
-    def _compare(self, step: Problem, outputs: Outputs) -> Iterator[Comparison]:
-        blocks = expectations(step, self.promise)
-        if "cross-covariance" in self.quantities:
-            yield _across_blocks(step, self.promise, [parts["covariance"] for parts in blocks], outputs[0])
-            return
-        for block, (parts, (_, rows)) in enumerate(zip(blocks, step.slices, strict=True)):
-            got: dict[Quantity, Array]
-            chance: dict[Quantity, Array] = {}
-            if self.promise.has_members:
-                members = outputs[0][:, rows]
-                means, covariance = moments(members)
-                got = {"mean": means[0] + (means - means[0]).mean(axis=0), "covariance": covariance}
-                if self.promise.contract == "stochastic":
-                    allowances = sampling_allowances(parts["covariance"].value, means, members.shape[-1])
-                    chance = dict(zip(got, allowances, strict=True))
-            else:
-                got = {"mean": outputs[0][0], "covariance": outputs[-1][0]}
-            for quantity, expected in parts.items():
-                if quantity in self.quantities:
-                    yield Comparison(quantity, block, got[quantity], expected, chance.get(quantity, 0))
-
-
-def repeats(problem: Problem, promise: Promise) -> int:
-    """Calls on one input. With 64 or more, their means all lie on one side of the right one only by a fault."""
-    if promise.contract != "stochastic":
-        return 1
-    return max(64, _DEGREES // (problem.inputs["E"].shape[1] - 1))
-
-
-def moments(members: Array) -> tuple[Array, Array]:
-    """Of a stack of ensembles: each one's mean, and the average covariance."""
-    X = members - members[..., :1]  # exact where the members are close together and far from the origin
-    means = X.mean(axis=-1, keepdims=True)
-    X = X - means
-    return members[..., 0] + means[..., 0], (X @ X.mT).mean(axis=0) / (X.shape[-1] - 1)
-
-
-def expectations(problem: Problem, promise: Promise) -> list[dict[Quantity, Expected]]:
-    """The right answer for each block."""
-    if promise.kind == "riccati":
-        return [{"covariance": expected_steady(problem, certified_steady(problem.inputs, problem.units), promise)}]
-    pairs = (
-        expected_analysis(part, exact_analysis(part.inputs, promise.contract), promise) for part in problem.local()
-    )
-    return [{"mean": mean, "covariance": covariance} for mean, covariance in pairs]
-
-
-def _across_blocks(problem: Problem, promise: Promise, blocks: list[Expected], members: Array) -> Comparison:
-    """The whole covariance, with no limit on the blocks of the diagonal, which other checks judge."""
-    deviations = np.concatenate([np.sqrt(part.scale.diagonal()) for part in blocks])
-    stable, textbook = max(part.stable for part in blocks), max(part.textbook for part in blocks)
-    expected = Expected(
-        localized_covariance(problem, promise.contract), np.outer(deviations, deviations), stable, textbook
-    )
-    exempt = block_diag(*(np.full(part.value.shape, np.inf) for part in blocks))
-    return Comparison("cross-covariance", 0, moments(members)[1], expected, exempt)
+    def _compare(self, step: Problem, outputs: Outputs) -> list[Comparison]:
+        parts, got = self.kind.expected(step, self.quantities), self.kind.quantities(outputs)
+        averages = {name: values[0] + (values - values[0]).mean(axis=0) for name, values in got.items()}
+        chances = self.kind.chance(step, parts, got)
+        return [
+            Comparison(averages[part.quantity][part.where], part, chance)
+            for part, chance in zip(parts, chances, strict=True)
+        ]

@@ -8,12 +8,12 @@ from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parent / "subjects"))
 from honest import HONEST
+from riccati_verify.conformance.checks import select
+from riccati_verify.conformance.subject import Subject
 
 from riccati_verify.conformance import CASES, trial
-from riccati_verify.conformance.checks import select
 from riccati_verify.conformance.promise import Promise
 from riccati_verify.conformance.search import Examiner
-from riccati_verify.conformance.subject import Subject
 
 
 def remembering(function, key):

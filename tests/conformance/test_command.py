@@ -60,7 +60,7 @@ def test_replay_takes_the_subject_from_its_command_line(found):
     [
         ({"R": {"type": "matrix", "shape": [1, 1], "rows": [["-1"]]}}, "positive definite"),
         ({"H": "text"}, "real numbers"),
-        ({"kind": "particle"}, "not valid"),
+        ({"kind": "particle"}, "kind must be one of"),
         ({"kind": "kalman"}, "no value 'm'"),
         ({"units": {"type": "matrix", "shape": [1, 1], "rows": [["0"]]}}, "units must be positive"),
         ({"dynamics": {"type": "matrix", "shape": [1, 1], "rows": [["2"]]}, "cycles": 10**9}, "cycles from 1"),
@@ -88,7 +88,7 @@ def test_a_case_file_of_the_first_release_still_replays():
         ("unruly.py:refuse --kind kalman", "has no refuse; its functions are: joseph, refuses"),
         ("unruly.py:not_a_function --kind kalman", "not a function"),
         ("unruly.py:refuses --kind ensemble", "wrong signature"),
-        ("honest.py:joseph --kind kalman --contract denkf", "for ensembles"),
+        ("honest.py:joseph --kind kalman --contract denkf", "--contract does not apply"),
         ("honest.py:joseph --kind kalman --only locality", "has no check 'locality'"),
         ("honest.py:joseph --kind kalman --tolerance nan", "tolerance must be"),
     ],

@@ -9,7 +9,8 @@ import faulty
 import honest
 import pytest
 
-from riccati_verify.conformance.checks import CHECKS
+from riccati_verify.conformance.kinds import NAMES, kind_of
+from riccati_verify.conformance.promise import Promise
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/conform.md").read_text()
@@ -25,9 +26,7 @@ def test_the_example_of_the_filters():
 
 
 def test_the_page_keeps_up_with_the_checks_the_subjects_and_the_adapters():
-    assert re.findall(r"^\| `([a-z-]+)` \| (?:all|filters|riccati|ensemble, |localized)", PAGE, re.MULTILINE) == [
-        check.id for check in CHECKS
-    ]
+    assert all(f"| `{check.id}` |" in PAGE for name in NAMES for check in kind_of(Promise(name)).checks)
     assert f"{len(faulty.FAULTS)} planted faults and {len(honest.HONEST)} right subjects" in PAGE
     adapters = (ROOT / "tests/peers/adapters.py").read_text()
     assert all(function in adapters for function in blocks("python")[2].split("\n\n\n"))

@@ -7,23 +7,27 @@ import pytest
 import unruly
 
 from riccati_verify.conformance import CASES
-from riccati_verify.conformance.checks import select
-from riccati_verify.conformance.oracle import certified_steady, exact_analysis
+from riccati_verify.conformance.kinds import kind_of
+from riccati_verify.conformance.parts.oracle import certified_steady, exact_analysis
 from riccati_verify.conformance.problem import Problem
 from riccati_verify.conformance.promise import Promise
 from riccati_verify.conformance.search import Examiner
 from riccati_verify.conformance.storage import restore
-from riccati_verify.conformance.subject import Subject
-from riccati_verify.conformance.trial import Trial, Verdict
+from riccati_verify.conformance.subjects.function import FunctionName, FunctionSubject
+from riccati_verify.conformance.trial import Grade, SubjectTrial
 
 # These need a process of their own to be told from other faults; test_command.py gives them one.
 STATEFUL = ("r_cached_by_shape", "stale_when_only_r_changes")
 
 
-def examine(function, kind, *ids, cases=CASES, **declarations):
-    subject = Subject(function, kind, "subject")
-    examiner = Examiner(subject, f"{function.__module__}:{function.__name__}", Promise(kind, **declarations), 0, cases)
-    return (examiner.run(check) for check in select(kind, ids))
+def examine(function, kind, *ids, cases=CASES, explain=True, **declarations):
+    kind = kind_of(Promise(kind, **declarations))
+    examiner = Examiner(FunctionSubject(function, kind.signature, "f"), FunctionName("here:f"), kind, 0, cases)
+    return (examiner.run(check, explain=explain) for check in kind.select(ids))
+
+
+def grade(function, kind, problem, quantities=()):
+    return SubjectTrial(FunctionSubject(function, kind.signature, "f"), kind, quantities)(problem).grade
 
 
 def run_script(script, subject):
@@ -48,9 +52,9 @@ def test_a_planted_fault_is_caught_shrunk_explained_and_reproduced(name):
     assert finding.dimension <= 3
     assert cause in finding.cause
 
-    check, promise, problem = restore(finding.case)
-    for subject, verdict in ((function, Verdict.WRONG), (mended(kind, declarations), Verdict.ACCURATE)):
-        assert Trial(Subject(subject, kind, name), promise, check.quantities)(problem).verdict == verdict
+    check, restored, problem = restore(finding.case)
+    for subject, verdict in ((function, Grade.WRONG), (mended(kind, declarations), Grade.ACCURATE)):
+        assert grade(subject, restored, problem, check.quantities) == verdict
     with pytest.raises(AssertionError):
         run_script(finding.script, function)
     run_script(finding.script, mended(kind, declarations))
@@ -70,8 +74,7 @@ def test_every_check_can_fail(kind):
         answer = mended(kind, {})(*arguments)
         return tuple(1.01 * part for part in answer) if kind == "kalman" else 1.01 * answer
 
-    examiner = Examiner(Subject(off, kind, "off"), "here:off", Promise(kind), 0, 12)
-    assert {examiner.run(check, explain=False).status for check in select(kind)} == {"wrong"}
+    assert {record.status for record in examine(off, kind, cases=12, explain=False)} == {"wrong"}
 
 
 @pytest.mark.parametrize("name", ["etkf_by_rows", "single_precision_etkf", "local_denkf"])
@@ -128,9 +131,8 @@ def test_a_declared_tolerance_turns_a_small_error_from_wrong_to_lossy():
 def test_the_gram_matrix_is_lossy_at_tiny_noise_and_the_svd_is_not():
     inputs = {"E": [[-1, 0, 2], [1, -2, 0.5]], "H": [[1.0, 0]], "R": [[1e-12]], "y": [1.0]}
     problem = Problem({name: np.array(value) for name, value in inputs.items()}, np.ones(2))
-    for name, verdict in (("symmetric_etkf", Verdict.LOSSY), ("etkf", Verdict.ACCURATE)):
-        subject = Subject(honest.HONEST[name][0], "ensemble", name)
-        assert Trial(subject, Promise("ensemble"), ("mean",))(problem).verdict == verdict
+    for name, verdict in (("symmetric_etkf", Grade.LOSSY), ("etkf", Grade.ACCURATE)):
+        assert grade(honest.HONEST[name][0], kind_of(Promise("ensemble")), problem, ("mean",)) == verdict
 
 
 def test_the_oracles_on_closed_forms():

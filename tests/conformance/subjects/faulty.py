@@ -102,13 +102,13 @@ def uncentred_products(E, H, R, y):
     return (m + gain(P, H, R) @ (y - H @ m))[:, None] + centred(etkf(X, H, R, 0 * y))[1]
 
 
-@fault("ensemble", "error is small")
+@fault("ensemble")
 def slight_inflation(E, H, R, y):
     m, X, _ = centred(etkf(E, H, R, y))
     return m[:, None] + (1 + 1e-9) * X
 
 
-@fault("ensemble", "error is small")
+@fault("ensemble")
 def float32_inside(E, H, R, y):
     m, X, _ = centred(E)
     return etkf(m[:, None] + X.astype(np.float32), H, R, y)

@@ -4,29 +4,18 @@ Every size is taken in the problem's own units, so a change of units leaves the 
 Each allowance is a first-order bound, times one margin.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.linalg import norm
 
 from riccati_verify.arithmetic import Array
-from riccati_verify.conformance.oracle import Analysis, Steady
+from riccati_verify.conformance.kind import Expected
+from riccati_verify.conformance.parts.oracle import Analysis, SteadySolution
 from riccati_verify.conformance.problem import Problem
 from riccati_verify.conformance.promise import Promise
+from riccati_verify.conformance.trial import COARSEST
 from riccati_verify.evidence.estimates import LEVEL
 
 MARGIN = 64
-# No larger error is called accurate, however ill-conditioned the case.
-COARSEST = 1e-3
-
-
-class Expected(NamedTuple):
-    """One quantity of the right answer. Errors are measured entry by entry, in multiples of `scale`."""
-
-    value: Array
-    scale: Array
-    stable: float  # the error of a backward stable method
-    textbook: float  # the error of the usual formulas, which square the signal-to-noise ratio
 
 
 def expected_analysis(problem: Problem, right: Analysis, promise: Promise) -> tuple[Expected, Expected]:
@@ -44,18 +33,18 @@ def expected_analysis(problem: Problem, right: Analysis, promise: Promise) -> tu
     of_covariance = 1 + signal * gain
     of_mean = of_covariance + signal * misfit
     stable_mean = (correlation + offset) * of_mean
-    stable_covariance = (correlation + offset) * of_covariance + promise.has_members * shift
+    stable_covariance = (correlation + offset) * of_covariance + ("E" in problem.inputs) * shift
 
     squared = correlation * (1 + signal**2)
     if promise.definite_p:  # the subject may invert P
         squared *= min(np.linalg.cond(right.prior_covariance / np.outer(s, s)), 2.0**100)
     # A serial filter moves its members by each observation in turn, further than by all together.
     signals = norm(H, axis=1)
-    travel = promise.has_members * (shift + abs(innovation) @ (signals / (1 + signals**2)))
+    travel = ("E" in problem.inputs) * (shift + abs(innovation) @ (signals / (1 + signals**2)))
     textbook_mean = (
         squared * (1 + gain * misfit) + correlation * signal * norm(innovation) / (1 + shift) + travel * of_mean
     )
-    textbook_covariance = squared + promise.has_members * norm(innovation) + travel * of_covariance
+    textbook_covariance = squared + ("E" in problem.inputs) * norm(innovation) + travel * of_covariance
     P, R = right.prior_covariance, problem.inputs["R"]
     S = problem.inputs["H"] @ P @ problem.inputs["H"].T + R
     # Eigenvectors and pivots depend on the units of a matrix, unless it is diagonal.
@@ -73,7 +62,7 @@ def expected_analysis(problem: Problem, right: Analysis, promise: Promise) -> tu
     )
 
 
-def expected_steady(problem: Problem, right: Steady, promise: Promise) -> Expected:
+def expected_steady(problem: Problem, right: SteadySolution, promise: Promise) -> Expected:
     whiten, L, correlation = _noise(problem.inputs["R"])
     H = whiten @ problem.inputs["H"]
     s = _deviations(right.covariance, problem.units)
@@ -116,7 +105,13 @@ def _expected(promise: Promise, value: Array, scale: Array, stable: float, textb
     rounding = _rounding(promise)
     eps = rounding / MARGIN
     stable, textbook = max(rounding * stable, eps ** (3 / 4)), max(rounding * textbook, eps ** (2 / 3))
-    return Expected(value, scale, float(stable), float(max(textbook, promise.tolerance)))
+    return Expected(
+        "mean" if value.ndim == 1 else "covariance",
+        value,
+        scale,
+        float(stable),
+        float(max(textbook, promise.tolerance)),
+    )
 
 
 def sampling_allowances(covariance: Array, means: Array, N: int) -> tuple[Array, Array]:

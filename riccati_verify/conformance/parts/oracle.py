@@ -29,7 +29,7 @@ class Analysis(NamedTuple):
     misfit: Array  # y - H m after the analysis
 
 
-class Steady(NamedTuple):
+class SteadySolution(NamedTuple):
     covariance: Array
     closed_loop: Array
     predictor_gain: Array  # A K
@@ -56,11 +56,11 @@ def exact_analysis(inputs: Inputs, contract: Contract) -> Analysis:
     return Analysis(m_a, P_a, m_f, P_f, K, before, after)
 
 
-def localized_covariance(problem: Problem, contract: Contract) -> Array:
+def localized_covariance(blocks: list[Problem], contract: Contract) -> Array:
     """Of all blocks together, with the literal transform (16) in each."""
     with using(Mpmath(128)):
         rows = []
-        for local in problem.local():
+        for local in blocks:
             system, ensemble = _sensors(local.inputs), Ensemble.of(matrix(local.inputs["E"]))
             X = ensemble.anomalies
             rows.append(
@@ -80,7 +80,7 @@ def _half_gain_anomalies(system: System, ensemble: Ensemble) -> Matrix:
     return X - ensemble_gain(system, ensemble) @ (system.H @ X) / 2
 
 
-def certified_steady(inputs: Inputs, units: Array) -> Steady:
+def certified_steady(inputs: Inputs, units: Array) -> SteadySolution:
     """By doubling at 1,024 bits. Raises ArithmeticError unless the result solves the equation and stabilizes."""
     with using(Mpmath(1024)):
         A, H, R, Q = (matrix(inputs[name]) for name in "AHRQ")
@@ -92,4 +92,6 @@ def certified_steady(inputs: Inputs, units: Array) -> Steady:
         B = closed_loop(system, P)
         memory = to_float64(stein(B, matrix(np.diag(units**2)))) / np.outer(units, units)
         covariance = to_float64(P)
-        return Steady(covariance * (abs(covariance) > _NOTHING), to_float64(B), to_float64(A @ gain(system, P)), memory)
+        return SteadySolution(
+            covariance * (abs(covariance) > _NOTHING), to_float64(B), to_float64(A @ gain(system, P)), memory
+        )

@@ -1,0 +1,56 @@
+"""One Kalman analysis, of a mean and a covariance."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from riccati_strategies import Draw
+from riccati_verify.arithmetic import Array
+from riccati_verify.conformance.kind import Expected, Mistake, Quantities, axes
+from riccati_verify.conformance.parts.analysis import AnalysisKind, analysis_checks
+from riccati_verify.conformance.parts.mistakes import misread, of_factor
+from riccati_verify.conformance.problem import Inputs, Problem
+from riccati_verify.conformance.subjects.protocol import Outputs
+from riccati_verify.conformance.trial import Outcome
+from riccati_verify.filters import kalman_update
+
+
+class KalmanKind(AnalysisKind):
+    inputs = axes(m="d", P="dd", H="kd", R="kk", y="k")
+    outputs = axes(m="d", P="dd")
+    returns = "tuple"
+    checks = analysis_checks()
+
+    def draw_prior(self, draw: Draw, X: Array) -> Inputs:
+        return {"m": draw.integers(len(X)), "P": X @ X.T / draw.pick([1, 4])}
+
+    def validate(self, problem: Problem) -> None:
+        kalman_update(*problem.inputs.values())
+
+    def quantities(self, outputs: Outputs) -> Quantities:
+        return {"mean": outputs["m"], "covariance": outputs["P"]}
+
+    def expression(self, quantity: str, call: str) -> str:
+        return super().expression("m" if quantity == "mean" else "P", call)
+
+    def mistakes(self, problem: Problem) -> Iterator[Mistake]:
+        yield from misread(self, problem, of_factor("P", problem.inputs["P"]))
+        yield from self.wrong_formulas(problem)
+
+    def symptoms(self, outcome: Outcome) -> Iterator[str]:
+        P = outcome.outputs["P"][0]
+        if outcome.problem.cycles > 1 and abs(P - P.T).max() > abs(P).max() * outcome.error / 100:
+            yield "the covariance is not kept symmetric"
+
+    def forecast(self, problem: Problem, outputs: Outputs) -> Problem:
+        A = np.asarray(problem.dynamics)
+        return problem.with_inputs(m=A @ outputs["m"][0], P=A @ outputs["P"][0] @ A.T)
+
+    def forecast_lines(self, call: str) -> list[str]:
+        return [f"m, P = {call}", f"m, P = {self.as_given('A @ m')}, {self.as_given('A @ P @ A.T')}"]
+
+    def right_lines(self, expected: Expected, problem: Problem) -> list[str]:
+        return ["P = (P + P.T) / 2", *super().right_lines(expected, problem)]
+
+
+KIND = KalmanKind
