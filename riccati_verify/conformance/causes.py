@@ -1,7 +1,8 @@
 """The likely cause of a wrong answer: the one known mistake that gives the same answer on several cases."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -12,7 +13,7 @@ from riccati_verify.conformance.trial import Outcome
 KEPT_STATE = "state is kept between calls: the same input is answered rightly as a first call"
 RANDOM = "the answer changes from call to call; the contract for a filter that is meant to be random is stochastic"
 TRANSPOSED = "E is expected the other way round; --members-in-rows makes it N × d, and without that it is d × N"
-_LEAST_CASES = 3
+_LEAST_CASES, _MOST_CASES = 3, 12
 
 
 def differ(first: Outcome, second: Outcome) -> bool:
@@ -25,14 +26,16 @@ def differ(first: Outcome, second: Outcome) -> bool:
     return not same_part or one.distance(other.got) > one.error / 100 > 1e-7
 
 
-def likely_cause(kind: Kind, outcomes: Sequence[Outcome]) -> str:
+def likely_cause(kind: Kind, outcomes: Iterable[Outcome]) -> str:
     """The mistake that explains all of these wrong answers, if exactly one does. One small case fits too many."""
-    compared = [outcome for outcome in outcomes if outcome.comparison]
-    causes: Collection[str] | None = None
-    for outcome in compared:
+    causes: set[str] | None = None
+    used = 0
+    for used, outcome in enumerate(islice((each for each in outcomes if each.comparison), _MOST_CASES), 1):
         with np.errstate(all="ignore"):
             causes = set(_explanations(kind, outcome, causes))
-    return min(causes) if causes and len(causes) == 1 and len(compared) >= _LEAST_CASES else ""
+        if not causes or (len(causes) == 1 and used > _LEAST_CASES):
+            break
+    return causes.pop() if causes and len(causes) == 1 and used >= _LEAST_CASES else ""
 
 
 def _explanations(kind: Kind, outcome: Outcome, among: Collection[str] | None) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import count, islice
+from itertools import chain, count
 from math import inf, isfinite
 from typing import NamedTuple
 
@@ -81,7 +81,7 @@ class Examiner:
             drawn = self._draw(check, np.random.default_rng(derive_seed(self.seed, check.id)))
             others = (trial(case.problem) for case, _ in drawn[len(drawn) // 3 :])
             wrong = (other for other in others if other.grade == Grade.WRONG)
-            cause = likely_cause(self.kind, [outcome, *islice(wrong, 3)])
+            cause = likely_cause(self.kind, chain([outcome], wrong))
         return describe(self.target, check, self.kind, outcome, cause)
 
     def _trial(self, check: Check) -> SubjectTrial:
@@ -115,7 +115,7 @@ class Examiner:
         if outcome.grade == Grade.WRONG and not cause:
             # Cases of middling size tell mistakes apart, and are quick to try them on.
             others = [other for _, other in alike[len(alike) // 3 :] if other.comparison and other.step.d <= 6]
-            cause = likely_cause(self.kind, [outcome, *others[:3]])
+            cause = likely_cause(self.kind, [outcome, *others])
         return describe(self.target, check, self.kind, outcome, cause)
 
     def _is_right_transposed(self, check: Check, failed: Outcome) -> bool:

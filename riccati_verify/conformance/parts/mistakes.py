@@ -40,7 +40,8 @@ def _of_sensors(H: Array, R: Array) -> Iterator[tuple[str, Inputs]]:
         yield from of_factor("R", R)
         yield "R is used in place of its inverse", {"R": np.linalg.inv(R)}
     for jitter in 10.0 ** -np.arange(4, 17):
-        yield f"a jitter of about {jitter:.0e} is added to R or to H P H' + R", {"R": R + jitter * np.eye(k)}
+        if jitter < 1e6 * R.max():  # a larger one cannot be told from dropping the observations
+            yield f"a jitter of about {jitter:.0e} is added to R or to H P H' + R", {"R": R + jitter * np.eye(k)}
 
 
 def of_factor(name: str, C: Array) -> Iterator[tuple[str, Inputs]]:
