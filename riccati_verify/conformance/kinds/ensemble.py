@@ -70,7 +70,9 @@ class EnsembleKind(AnalysisKind):
 
     def symptoms(self, outcome: Outcome) -> Iterator[str]:
         members, right = outcome.outputs["E"], self.right(outcome.step)
-        if len(members) > 1 and not np.ptp(members, axis=0).any():
+        unperturbed = self.unperturbed(outcome.step)["covariance"]
+        has_noise = not np.allclose(moments(members[0])[1].diagonal(), unperturbed.diagonal(), atol=0)
+        if len(members) > 1 and has_noise and not np.ptp(members, axis=0).any():
             yield "every call gives the same answer, as when a generator is seeded anew each time"
         # About the right mean, the members of a transform that is not centred still have the right spread.
         X, N = members[0] - right["mean"][:, None], members.shape[-1]

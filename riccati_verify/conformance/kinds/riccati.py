@@ -18,7 +18,7 @@ from riccati_verify.conformance.parts.tolerance import expected_steady
 from riccati_verify.conformance.problem import Problem
 from riccati_verify.conformance.subjects.protocol import Outputs
 from riccati_verify.conformance.trial import Outcome
-from riccati_verify.filters.arguments import factor, whitener
+from riccati_verify.filters.covariances import factor, whitener
 from riccati_verify.theory.riccati import analysis, closed_loop
 from riccati_verify.theory.solvers.doubling import residual
 from riccati_verify.theory.system import System

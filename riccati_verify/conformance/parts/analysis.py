@@ -157,13 +157,16 @@ class AnalysisKind(Kind):
         def whole_y() -> Quantities:
             return self.right(problem.with_inputs(y=inputs["y"] + inputs["H"] @ self.right(problem)["prior mean"]))
 
-        def unperturbed() -> Quantities:
-            parts = [(exact_analysis(local.inputs, "exact"), local.inputs["R"]) for _, local in self.local(problem)]
-            return {"covariance": block_diagonal([part.covariance - part.gain @ R @ part.gain.T for part, R in parts])}
-
         yield Mistake("the innovation has the wrong sign", reversed_innovation)
         yield Mistake("H m is not subtracted from y", whole_y)
-        yield Mistake("K R K' is missing, as when each member is moved by the gain with the same y", unperturbed)
+        yield Mistake(
+            "K R K' is missing, as when each member is moved by the gain with the same y",
+            lambda: self.unperturbed(problem),
+        )
+
+    def unperturbed(self, problem: Problem) -> Quantities:
+        parts = [(exact_analysis(local.inputs, "exact"), local.inputs["R"]) for _, local in self.local(problem)]
+        return {"covariance": block_diagonal([part.covariance - part.gain @ R @ part.gain.T for part, R in parts])}
 
     def right_lines(self, expected: Expected, problem: Problem) -> list[str]:
         covariance = "P - K @ H @ P" + " + K @ H @ P @ H.T @ K.T / 4" * (self.promise.contract == "denkf")

@@ -65,7 +65,9 @@ def last_observation_dropped(E, H, R, y):
     return etkf(E, H[:k], R[:k, :k], y[:k])
 
 
-@fault("ensemble", "dropped")
+@fault(
+    "ensemble",
+)
 def absolute_threshold(E, H, R, y):
     keep = R.diagonal() > 1e-14
     return etkf(E, H[keep], R[np.ix_(keep, keep)], y[keep])
