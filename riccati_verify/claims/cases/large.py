@@ -22,14 +22,14 @@ from riccati_verify.theory.sampling import least_ensemble_size, sample_factors
 from riccati_verify.theory.system import SplitSystem
 
 # (20) asks for 240 members here.
-FEWER_MEMBERS_THAN_DIMENSIONS = {"d": 256, "delta": 1 / 4, "t": 4, "seed": 0}
+FEWER_MEMBERS_THAN_DIMENSIONS = {"d": 256, "delta": 1 / 4, "t": 4, "stream": 0}
 
 
-def wide_experiment(d: int, delta: Scalar, t: int, seed: int) -> tuple[Accuracy, int, TwinRuns]:
+def wide_experiment(d: int, delta: Scalar, t: int, stream: int) -> tuple[Accuracy, int, TwinRuns]:
     """21 runs of Algorithm 1 for A = diag(2, I/2), H = R = I and P_0 = diag(1/k³), with the least N of (20)."""
     system, P0 = one_unstable_mode(d), diagonal(np.arange(1.0, d + 1) ** -3)
     N = least_ensemble_size(P0, system.r_u, delta)
-    return Accuracy.of(system, P0), N, TwinRuns.of(system, P0, N, t, 21, RandomState(seed))
+    return Accuracy.of(system, P0), N, TwinRuns.of(system, P0, N, t, 21, RandomState(stream))
 
 
 SCALAR_BLOCKS = {"block": GROWING, "link": [[1]], "P0": [[5 / 4]], "J": 64, "alpha": 2.0}
@@ -44,12 +44,12 @@ MATRIX_BLOCKS = {
 
 def long_runs_of(blocks: dict[str, Any], *sizes: float) -> list[dict[str, Any]]:
     """Pinned cases of 1,000 steps, with these multiples of the ensemble size (60)."""
-    return [{**blocks, "share": size, "delta": 2.0**-10, "t": 1000, "seed": 0} for size in sizes]
+    return [{**blocks, "share": size, "delta": 2.0**-10, "t": 1000, "stream": 0} for size in sizes]
 
 
-def sampled_chain(chain: EqualBlocks, N: int, trials: int, seed: int) -> Matrix:
+def sampled_chain(chain: EqualBlocks, N: int, trials: int, stream: int) -> Matrix:
     """Factors of the initial covariances of independent ensembles, drawn as in (48)."""
-    return matrix(sample_factors(chain.stacked(chain.P0), N, trials, RandomState(seed)) / np.sqrt(N - 1))
+    return matrix(sample_factors(chain.stacked(chain.P0), N, trials, RandomState(stream)) / np.sqrt(N - 1))
 
 
 class LongRun(NamedTuple):
@@ -71,13 +71,13 @@ class LongRun(NamedTuple):
         alpha: Scalar,
         share: Scalar,
         delta: Scalar,
-        seed: int,
+        stream: int,
     ) -> "LongRun":
         """N - 1 is `share` times the right side of (60)."""
         thresholds = Thresholds(reference_constants([block], [P0]), BlockNorm("loc", alpha))
         chain = EqualBlocks(block, link, thresholds.epsilon * saturated_kernel(alpha, J), P0)
         N = 1 + int(np.ceil(share * local_size_threshold([P0], J, delta, thresholds.theta)))
-        return cls(thresholds, chain, N, local_covariance_scale([P0], J, N, delta), sampled_chain(chain, N, 4, seed))
+        return cls(thresholds, chain, N, local_covariance_scale([P0], J, N, delta), sampled_chain(chain, N, 4, stream))
 
 
 class Outcomes(NamedTuple):

@@ -1,4 +1,8 @@
-"""Monte Carlo runs of Algorithms 1 and 2 beside the Kalman filter. Every run is in float64."""
+"""Monte Carlo runs of Algorithms 1 and 2 beside the Kalman filter. Every run is in float64.
+
+Claims that make such costly runs call their seed `stream`: the audit repeats a case dozens of times under fresh values
+of an input named `seed`.
+"""
 
 from collections.abc import Callable
 from functools import wraps

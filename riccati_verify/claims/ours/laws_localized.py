@@ -27,10 +27,10 @@ from riccati_verify.theory.system import SplitSystem, System
 
 
 @once_in_float64
-def _uncoupled_errors(a: Scalar, J: int, N: int, seed: int) -> Array:
+def _uncoupled_errors(a: Scalar, J: int, N: int, stream: int) -> Array:
     """The left side of (61) in 256 runs. With no coupling, Algorithm 2 is Algorithm 1 in each block."""
     I = eye(1)
-    errors = TwinRuns.of(System(a * I, I, I), (a**2 - 1) * I, N, 1, 256 * J, RandomState(seed)).errors("covariance")
+    errors = TwinRuns.of(System(a * I, I, I), (a**2 - 1) * I, N, 1, 256 * J, RandomState(stream)).errors("covariance")
     return np.asarray(errors.reshape(2, 2, 256, J).max(axis=-1).sum(axis=0).max(axis=0))
 
 
@@ -39,16 +39,16 @@ def _uncoupled_errors(a: Scalar, J: int, N: int, seed: int) -> Array:
     equations=(58, 61),
     kind="probability",
     constant="ours",
-    pinned=[{"a": a, "J": J, "N": N, "seed": 0} for a, J, N in [(9 / 8, 64, 100), (3 / 2, 8, 400)]],
+    pinned=[{"a": a, "J": J, "N": N, "stream": 0} for a, J, N in [(9 / 8, 64, 100), (3 / 2, 8, 400)]],
 )
-def sampling_law(a: Scalar, J: int, N: int, seed: int) -> Iterator[Evidence]:
+def sampling_law(a: Scalar, J: int, N: int, stream: int) -> Iterator[Evidence]:
     """The term √(log J / N) of Theorem 11 is exact. On uncoupled scalar blocks a that start at their steady variance p,
     the left side of (61) is p (1 + a^-4) s, up to a factor between 1 / (1 + η) and 1 / (1 - η), where η = s p / a².
 
     Here s is the largest relative error of J sample variances. Runs of Algorithm 2 follow its exact χ² law, whose
     median approaches 2 √(log J / (N-1)) from below, within a share log log J / (2 log J).
     """
-    errors = _uncoupled_errors(a, J, N, seed)
+    errors = _uncoupled_errors(a, J, N, stream)
     for chance in (1 / 2, 1 / 8):
         high, low = (variance_error_quantile(N, J, probability) for probability in (chance, 1 - chance))
         above = errors > float(sampling_constant(a) * high / (1 - high * (1 - a**-2)))
@@ -67,24 +67,24 @@ def sampling_law(a: Scalar, J: int, N: int, seed: int) -> Iterator[Evidence]:
 
 
 LATE_RUNS = [
-    {**blocks, "epsilon": epsilon, "N": N, "t": 1500, "seed": 0}
+    {**blocks, "epsilon": epsilon, "N": N, "t": 1500, "stream": 0}
     for blocks, epsilon, N in [(SCALAR_BLOCKS, 1 / 32, 20), (SCALAR_BLOCKS, 1 / 32, 10**6), (MATRIX_BLOCKS, 1 / 16, 40)]
 ]
 
 
 @once_in_float64
 def _late_covariance_error(
-    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, N: int, t: int, seed: int
+    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, N: int, t: int, stream: int
 ) -> tuple[float, float]:
     """The bracket of (61) at time t, and its law."""
     chain = EqualBlocks(block, link, epsilon * saturated_kernel(alpha, J), P0)
-    [error] = next(islice(chain.covariance_errors(sampled_chain(chain, N, 1, seed)), t, None))
+    [error] = next(islice(chain.covariance_errors(sampled_chain(chain, N, 1, stream)), t, None))
     return error, AlignedChain(block, link, chain.kernel).covariance_error
 
 
 @claim("thm11.law_bias", equations=(61,), kind="bound", constant="ours", pinned=LATE_RUNS)
 def bias_law(
-    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, N: int, t: int, seed: int
+    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, N: int, t: int, stream: int
 ) -> Iterator[AtMost]:
     """The term ε of Theorem 11 is exact, and no number of members removes it. On a chain of scalar blocks a with
     positive coupling, the bracket of (61) tends to 2 a e (1 + a^-4) + O(e²), where e is the largest row sum of E.
@@ -92,25 +92,25 @@ def bias_law(
     A Lyapunov equation gives the constant for matrix blocks. Sampled ensembles of 20 to 10^6 members on 64 blocks are
     within 5% of the law after 1,500 steps.
     """
-    error, law = _late_covariance_error(block, link, P0, J, alpha, epsilon, N, t, seed)
+    error, law = _late_covariance_error(block, link, P0, J, alpha, epsilon, N, t, stream)
     yield AtMost(error, 1.05 * law, label="from above", unlike={"half the law": 1.05 * law / 2})
     yield AtMost(0.95 * law, error, label="from below", unlike={"twice the law": AtMost(1.9 * law, error)})
 
 
 @once_in_float64
 def _late_mean_error(
-    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, N: int, t: int, seed: int
+    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, N: int, t: int, stream: int
 ) -> list[float]:
     """The relative distances of the mean error's covariance at time t from its law, from half and from twice it."""
     chain = EqualBlocks(block, link, epsilon * saturated_kernel(alpha, J), P0)
-    Sigma = next(islice(chain.mean_errors(sampled_chain(chain, N, 1, seed), N), t, None)).forecast
+    Sigma = next(islice(chain.mean_errors(sampled_chain(chain, N, 1, stream), N), t, None)).forecast
     law = AlignedChain(block, link, chain.kernel).mean_error
     return [(norm(Sigma - factor * law) / norm(Sigma)).item() for factor in (1, 1 / 2, 2)]
 
 
 @claim("thm14.law", equations=(62,), kind="bound", constant="ours", pinned=LATE_RUNS)
 def mean_law(
-    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, N: int, t: int, seed: int
+    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, N: int, t: int, stream: int
 ) -> AtMost:
     """The term ε of Theorem 14 is exact, and no number of members removes it. On a chain of scalar blocks a with
     positive coupling, the covariance of the forecast mean error tends to 4 L² / (a² - 1) + O(ε³), where L is the graph
@@ -119,7 +119,7 @@ def mean_law(
     A Lyapunov equation gives the constant for matrix blocks. Sampled ensembles of 20 to 10^6 members on 64 blocks are
     within 15% of the law in norm after 1,500 steps.
     """
-    distance, from_half, from_twice = _late_mean_error(block, link, P0, J, alpha, epsilon, N, t, seed)
+    distance, from_half, from_twice = _late_mean_error(block, link, P0, J, alpha, epsilon, N, t, stream)
     wrong = {"half the law": AtMost(from_half, 0.15), "twice the law": AtMost(from_twice, 0.15)}
     return AtMost(distance, 0.15, unlike=wrong)
 

@@ -21,9 +21,9 @@ MODELS = [
 
 
 @once_in_float64
-def _runs_and_limits(system: SplitSystem, P0: Matrix, N: int, t: int, seed: int) -> tuple[Array, Array]:
+def _runs_and_limits(system: SplitSystem, P0: Matrix, N: int, t: int, stream: int) -> tuple[Array, Array]:
     """√(N-1) times the left side of (21) in 600 runs, and three independent draws from its limit law for each."""
-    rng, trials = RandomState(seed), 600
+    rng, trials = RandomState(stream), 600
     errors = TwinRuns.of(system, P0, N, t, trials, rng).errors("covariance").sum(axis=0).max(axis=0)
     with using(Float64(3 * trials)):
         G = matrix(rng.standard_normal((3 * trials, system.d, system.d)))
@@ -35,16 +35,16 @@ def _runs_and_limits(system: SplitSystem, P0: Matrix, N: int, t: int, seed: int)
     equations=(21,),
     kind="probability",
     constant="ours",
-    pinned=[{**model, "N": 300, "t": 8, "seed": 0} for model in MODELS],
+    pinned=[{**model, "N": 300, "t": 8, "stream": 0} for model in MODELS],
 )
-def covariance_law(system: SplitSystem, P0: Matrix, N: int, t: int, seed: int) -> Iterator[Rarely]:
+def covariance_law(system: SplitSystem, P0: Matrix, N: int, t: int, stream: int) -> Iterator[Rarely]:
     """The rate N^(-1/2) of Theorem 3 is exact. √(N-1) times the left side of (21) tends in law to the largest
     |B_t Z B_t'| + |B^a_t Z B^a_t'|, where Z = P_0^½ (G + G') P_0^½ / √2 for a standard Gaussian matrix G.
 
     B^a_t is the propagator to the analysis. At N = 300, runs of Algorithm 1 rank among draws from that law as they
     should, within a factor of 1.1 either way.
     """
-    runs, limits = _runs_and_limits(system, P0, N, t, seed)
+    runs, limits = _runs_and_limits(system, P0, N, t, stream)
     for k in (1, 3):
         above, below, chance = runs / limits[:k].max(axis=0), runs / limits[:k].min(axis=0), 1 / (k + 1)
         yield Rarely(above > 1.1, chance, label=f"the largest of {k + 1}", unlike={"half the law": 2 * above > 1.1})
@@ -52,9 +52,9 @@ def covariance_law(system: SplitSystem, P0: Matrix, N: int, t: int, seed: int) -
 
 
 @once_in_float64
-def _mean_squares_over_limits(system: SplitSystem, P0: Matrix, N: int, t: int, seed: int) -> Array:
+def _mean_squares_over_limits(system: SplitSystem, P0: Matrix, N: int, t: int, stream: int) -> Array:
     """For each time up to t, 96 independent averages of N |m^N_t - m_t|² over 48 runs, divided by the limit."""
-    errors = TwinRuns.of(system, P0, N, t, 96 * 48, RandomState(seed)).errors("mean")[0]
+    errors = TwinRuns.of(system, P0, N, t, 96 * 48, RandomState(stream)).errors("mean")[0]
     limits = [[limiting_mean_square(system, P0, s)] for s in range(t + 1)]
     return np.asarray(N * (errors**2).reshape(t + 1, 96, 48).mean(axis=-1) / limits)
 
@@ -64,14 +64,14 @@ def _mean_squares_over_limits(system: SplitSystem, P0: Matrix, N: int, t: int, s
     equations=(22,),
     kind="probability",
     constant="ours",
-    pinned=[{**model, "N": 200, "t": 3, "seed": 0} for model in MODELS],
+    pinned=[{**model, "N": 200, "t": 3, "stream": 0} for model in MODELS],
 )
-def mean_law(system: SplitSystem, P0: Matrix, N: int, t: int, seed: int) -> Iterator[Rarely]:
+def mean_law(system: SplitSystem, P0: Matrix, N: int, t: int, stream: int) -> Iterator[Rarely]:
     """The rate N^(-1/2) of Theorem 6 is exact. N times the mean square error of the forecast mean tends to
     Tr B_t [(1 + Tr P_0 N_t) P_0 + P_0 N_t P_0] B_t', where N_t = O_t (I + P_0 O_t)^-1.
 
     At N = 200, the average over 48 runs of Algorithm 1 has a median from 0.85 to 1.1 times that limit.
     """
-    for s, ratios in enumerate(_mean_squares_over_limits(system, P0, N, t, seed)):
+    for s, ratios in enumerate(_mean_squares_over_limits(system, P0, N, t, stream)):
         yield Rarely(ratios > 1.1, 1 / 2, label=f"too large at t = {s}", unlike={"half the law": 2 * ratios > 1.1})
         yield Rarely(ratios < 0.85, 1 / 2, label=f"too small at t = {s}", unlike={"twice the law": ratios / 2 < 0.85})

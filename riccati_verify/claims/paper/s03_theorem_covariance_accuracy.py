@@ -108,9 +108,9 @@ def covariance_dimension(d: int, decay: int, seed: int) -> Evidence:
 
 
 @once_in_float64
-def _wide_covariance_errors(d: int, delta: Scalar, t: int, seed: int) -> tuple[int, Array, float, Array]:
+def _wide_covariance_errors(d: int, delta: Scalar, t: int, stream: int) -> tuple[int, Array, float, Array]:
     """N, the left side of (21) in each run, its right side, and the bounds for the initial errors that occurred."""
-    accuracy, N, runs = wide_experiment(d, delta, t, seed)
+    accuracy, N, runs = wide_experiment(d, delta, t, stream)
     errors = runs.errors("covariance")
     bounds = accuracy.covariance_error_within(errors[0, 0])
     return N, errors.sum(axis=0).max(axis=0), accuracy.covariance_bound(N, delta), bounds
@@ -119,14 +119,14 @@ def _wide_covariance_errors(d: int, delta: Scalar, t: int, seed: int) -> tuple[i
 @claim(
     "thm3.few-members", equations=(20, 21), kind="probability", constant="ours", pinned=[FEWER_MEMBERS_THAN_DIMENSIONS]
 )
-def with_few_members(d: int, delta: Scalar, t: int, seed: int) -> Iterator[Evidence]:
+def with_few_members(d: int, delta: Scalar, t: int, stream: int) -> Iterator[Evidence]:
     """Theorem 3 holds with fewer members than states or observations. Algorithm 1 runs on A = diag(2, I/2), H = R = I
     and P_0 = diag(1/k³) in 256 dimensions, with the 240 members that (20) asks for.
 
     Its errors over the first five times obey (21), and in each run they are at most our constant times the initial
     error of that run.
     """
-    N, errors, bound, for_each_run = _wide_covariance_errors(d, delta, t, seed)
+    N, errors, bound, for_each_run = _wide_covariance_errors(d, delta, t, stream)
     yield AtMost(N, d - 1, ranked=False, label="N < d")
     yield Rarely(errors > bound, delta, label="(21)")
     yield AtMost(errors, for_each_run, label="given the initial error", unlike={"half the constant": for_each_run / 2})

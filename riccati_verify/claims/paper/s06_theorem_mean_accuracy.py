@@ -277,9 +277,9 @@ def duhamel(
 
 
 @once_in_float64
-def _wide_mean_errors(d: int, delta: Scalar, t: int, seed: int) -> tuple[Array, float, Array, Array]:
+def _wide_mean_errors(d: int, delta: Scalar, t: int, stream: int) -> tuple[Array, float, Array, Array]:
     """The left side of (22) in each run, its right side, and the two terms of the bound for that run's draws."""
-    accuracy, N, runs = wide_experiment(d, delta, t, seed)
+    accuracy, N, runs = wide_experiment(d, delta, t, stream)
     errors, C = runs.errors("mean"), accuracy.mean_constant_within(norm(runs.initial_error))
     return errors.sum(axis=0).max(axis=0), accuracy.mean_bound(N, delta), C * errors[0, 0], C * runs.forcing()
 
@@ -287,22 +287,22 @@ def _wide_mean_errors(d: int, delta: Scalar, t: int, seed: int) -> tuple[Array, 
 @claim(
     "thm6.few-members", equations=(20, 22), kind="probability", constant="ours", pinned=[FEWER_MEMBERS_THAN_DIMENSIONS]
 )
-def with_few_members(d: int, delta: Scalar, t: int, seed: int) -> Iterator[Evidence]:
+def with_few_members(d: int, delta: Scalar, t: int, stream: int) -> Iterator[Evidence]:
     """Theorem 6 holds with fewer members than states or observations, in twin experiments with Algorithm 1 on
     A = diag(2, I/2), H = R = I and P_0 = diag(1/k³), in 256 dimensions with the 240 members that (20) asks for.
 
     The errors over the first five times obey (22), and in each run they are at most C (|e_0| + max |D ξ_t|).
     """
-    errors, bound, initial, forced = _wide_mean_errors(d, delta, t, seed)
+    errors, bound, initial, forced = _wide_mean_errors(d, delta, t, stream)
     yield Rarely(errors > bound, delta, label="(22)")
     wrong = {"the term in e_0 dropped": forced, "the term in D dropped": initial}
     yield AtMost(errors, initial + forced, label="given the draws", unlike=wrong)
 
 
 @once_in_float64
-def _flat_mean_errors(d: int, N: int, delta: Scalar, seed: int) -> tuple[Array, float, float]:
+def _flat_mean_errors(d: int, N: int, delta: Scalar, stream: int) -> tuple[Array, float, float]:
     """For P_0 = I: the left side of (22) in each trial, its right side, and the term in μ_N alone."""
-    system, rng, trials = one_unstable_mode(d), RandomState(seed), 12
+    system, rng, trials = one_unstable_mode(d), RandomState(stream), 12
     P0, accuracy = system.identity, Accuracy.of(system, system.identity)
     P_N, e_0 = sample_covariances(P0, N, trials, rng), sample_mean_errors(P0, N, trials, rng)[..., None]
     with using(Float64(trials)):
@@ -316,10 +316,10 @@ def _flat_mean_errors(d: int, N: int, delta: Scalar, seed: int) -> tuple[Array, 
     equations=(22,),
     kind="probability",
     constant="ours",
-    pinned=[{"d": 64, "N": 10**9, "delta": 1 / 32, "seed": 0}],
+    pinned=[{"d": 64, "N": 10**9, "delta": 1 / 32, "stream": 0}],
 )
-def both_terms(d: int, N: int, delta: Scalar, seed: int) -> Rarely:
+def both_terms(d: int, N: int, delta: Scalar, stream: int) -> Rarely:
     """(22) needs its term in Δ_N(δ). For A = diag(2, I/2) and H = R = P_0 = I in 64 dimensions the bound holds over
     all time, and its term in μ_N(δ) alone is nearly always exceeded."""
-    errors, bound, first_term = _flat_mean_errors(d, N, delta, seed)
+    errors, bound, first_term = _flat_mean_errors(d, N, delta, stream)
     return Rarely(errors > bound, delta, unlike={"the term in Δ_N dropped": errors > first_term})

@@ -168,14 +168,22 @@ def rate_in_blocks(tolerance: Scalar, fewest: int) -> Slope:
     pinned=[*long_runs_of(SCALAR_BLOCKS, 1, 2**-9, 2**12), *long_runs_of(MATRIX_BLOCKS, 1, 2**-10)],
 )
 def long_chain(
-    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, share: Scalar, delta: Scalar, t: int, seed: int
+    block: SplitSystem,
+    link: Matrix,
+    P0: Matrix,
+    J: int,
+    alpha: Scalar,
+    share: Scalar,
+    delta: Scalar,
+    t: int,
+    stream: int,
 ) -> Iterator[Evidence]:
     """Theorem 11 as stated, on chains of 64 scalar or matrix blocks for 1,000 steps, which is more than 18 / ε. At
     ε = ε_0 and the ensemble size (60), sampled ensembles break (61) with probability at most δ.
 
     The same C also serves about 100 members, far fewer than our constant in (60) asks for.
     """
-    errors, bound, sampling_term = covariance_outcomes(t, block, link, P0, J, alpha, share, delta, seed)
+    errors, bound, sampling_term = covariance_outcomes(t, block, link, P0, J, alpha, share, delta, stream)
     yield Rarely(errors > bound, delta, unlike={"sampling term alone": errors > sampling_term})
     yield AtMost(np.median(errors), bound, label="(61)")
 

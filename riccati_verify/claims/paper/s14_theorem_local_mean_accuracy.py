@@ -168,14 +168,22 @@ def steady_rates(a: Scalar, e: Scalar, q: Scalar) -> Iterator[Slope]:
     pinned=[*long_runs_of(SCALAR_BLOCKS, 1, 2**-9, 2**30), *long_runs_of(MATRIX_BLOCKS, 1, 2**-10)],
 )
 def long_chain(
-    block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, share: Scalar, delta: Scalar, t: int, seed: int
+    block: SplitSystem,
+    link: Matrix,
+    P0: Matrix,
+    J: int,
+    alpha: Scalar,
+    share: Scalar,
+    delta: Scalar,
+    t: int,
+    stream: int,
 ) -> Iterator[Evidence]:
     """Theorem 14 as stated, on chains of 64 scalar or matrix blocks for 1,000 steps, which is more than 18 / ε. At
     ε = ε_0 and the ensemble size (60), sampled anomalies break (62) for q = 2 with probability at most δ.
 
     The same C also serves about 100 members, far fewer than our constant in (60) asks for.
     """
-    errors, bound, sampling_term = mean_outcomes(t, 2.0, block, link, P0, J, alpha, share, delta, seed)
+    errors, bound, sampling_term = mean_outcomes(t, 2.0, block, link, P0, J, alpha, share, delta, stream)
     yield Rarely(errors > bound, delta, unlike={"sampling terms alone": errors > sampling_term})
     yield AtMost(np.median(errors), bound, label="(62)")
 
