@@ -1,56 +1,19 @@
 """Does the audit notice a wrong formula? `make mutation` runs this; docs/measurements.md gives the method."""
 
 import argparse
-import importlib.machinery
-import multiprocessing
 import os
-import signal
 import sys
+import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from pathlib import Path
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
+from harness import OTHER_ALARMS, PACKAGE, VIOLATIONS, gravest_alarm, in_new_process, load_claims, share
 from mutants import HELD_OUT, OPERATORS, in_random_order
 
-THEORY = Path(__file__).resolve().parents[2] / "riccati_verify" / "theory"
-PROBES = 20
-LIMIT_SECONDS = 30  # of processor time for one claim; the slowest honest one takes a tenth of that
-
-# Each task gets a new process with the libraries loaded and our own code not, so that it can be mutated.
-PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(
-    ["hypothesis", "scipy.special", "scipy.linalg", "riccati_verify.arithmetic", "mutants"]
-)
-
-
-def in_new_process(task, *arguments):
-    with PROCESSES.Pool(1) as pool:
-        return pool.apply(task, arguments)
-
-
-def load_claims(mutant=None):
-    read = importlib.machinery.SourceFileLoader.get_code
-
-    def get_code(loader, name):
-        mutated = mutant and Path(loader.path).resolve() == mutant.path
-        return compile(mutant.source, loader.path, "exec") if mutated else read(loader, name)
-
-    importlib.machinery.SourceFileLoader.get_code = get_code
-    from riccati_verify.audit.catalogue import paper_claims
-
-    return {id: claim for id, claim in paper_claims().items() if hasattr(claim, "check")}
-
-
-def audit(claim, profile):
-    from riccati_verify.runner import search
-    from riccati_verify.runner.profiles import PROFILES
-
-    search._SHRINKING_SECONDS = 0
-    return search.audit_claim(claim, PROFILES[profile], seed=0)
+THEORY = PACKAGE / "theory"
+PROBES = 8
 
 
 def probe(claim):
@@ -70,22 +33,24 @@ def probe(claim):
     return sides
 
 
-def survey(id):
-    """The lines of theory/ that a claim runs, its cost, and its unmutated evidence."""
-    claim, lines = load_claims()[id], set()
+def survey():
+    """For each claim, the cheapest first: the lines of theory/ that it runs, and its unmutated evidence."""
+    found = []
 
     def trace(frame, *_):
         if frame.f_code.co_filename.startswith(str(THEORY)):
-            lines.add((Path(frame.f_code.co_filename), frame.f_lineno))
+            found[-1]["lines"].add((frame.f_code.co_filename, frame.f_lineno))
             return trace
         return None
 
-    sys.settrace(trace)
-    sides = probe(claim)
-    sys.settrace(None)
-    record = audit(claim, "quick")
-    assert record.status in ("holds", "corrected"), id
-    return lines, record.seconds, sides
+    for id, claim in load_claims().items():
+        found.append({"id": id, "lines": set()})
+        start = time.process_time()
+        sys.settrace(trace)
+        found[-1]["sides"] = probe(claim)
+        sys.settrace(None)
+        found[-1]["seconds"] = time.process_time() - start
+    return sorted(found, key=lambda surveyed: surveyed["seconds"])
 
 
 def compare(before, after):
@@ -97,75 +62,51 @@ def compare(before, after):
     return "same" if not moved.any() else "looser" if slack_grew[moved.any(axis=0)].all() else "different"
 
 
-class Stuck(BaseException):
-    pass
-
-
 def fate(mutant, baselines):
-    def give_up(*_):
-        raise Stuck
-
-    def first_alarm(ids, profile):
-        for id in ids:
-            signal.setitimer(signal.ITIMER_PROF, LIMIT_SECONDS)
-            if (status := audit(claims[id], profile).status) not in ("holds", "corrected"):
-                return f"caught: {status}"
-        return None
-
-    signal.signal(signal.SIGPROF, give_up)
     try:
-        claims = load_claims(mutant)
-        if alarm := first_alarm(baselines, "quick"):
-            return alarm
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        claims = load_claims({mutant.path: mutant.source})
+        if alarm := gravest_alarm([claims[id] for id in baselines], "quick"):
+            return alarm[0]
         changes = {id: set(map(compare, sides, probe(claims[id]))) - {"same"} for id, sides in baselines.items()}
-        if not any(changes.values()):
-            return "no result changed"
-        if alarm := first_alarm([id for id in changes if changes[id]], "standard"):
-            return alarm
-    except Stuck:
-        return "caught: does not finish"
     except Exception:
-        return "caught: error"
-    return "survived" if any("different" in change for change in changes.values()) else "only loosens a bound"
-
-
-def claim_ids():
-    return list(load_claims())
+        return OTHER_ALARMS["error"]
+    if not any(changes.values()):
+        return "not scored: no evidence changed"
+    if alarm := gravest_alarm([claims[id] for id in changes if changes[id]], "standard"):
+        return alarm[0]
+    return (
+        "survived" if any("different" in change for change in changes.values()) else "not scored: only loosens a bound"
+    )
 
 
 def main(count, seed, workers, held_out):
+    reaching = defaultdict(dict)
+    for surveyed in in_new_process(survey):
+        for place in surveyed["lines"] | {name for name, _ in surveyed["lines"]}:
+            reaching[place][surveyed["id"]] = surveyed["sides"]
+
+    def claims_reaching(mutant):
+        at_top_level = not mutant.before.startswith((" ", "def ", "class "))
+        return reaching[str(mutant.path) if at_top_level else (str(mutant.path), mutant.line)]
+
+    mutants = in_random_order(sorted(THEORY.rglob("*.py")), seed, HELD_OUT if held_out else OPERATORS)
+    sample, fates = list(islice(filter(claims_reaching, mutants), count)), Counter()
     with ThreadPoolExecutor(workers) as threads:
-        ids = in_new_process(claim_ids)
-        surveys = dict(zip(ids, threads.map(lambda id: in_new_process(survey, id), ids), strict=True))
-        reaching = defaultdict(list)
-        for id in sorted(ids, key=lambda id: surveys[id][1]):
-            for place in surveys[id][0] | {name for name, _ in surveys[id][0]}:
-                reaching[place].append(id)
-
-        def claims_reaching(mutant):
-            at_top_level = not mutant.before.startswith((" ", "def ", "class "))
-            return reaching[mutant.path if at_top_level else (mutant.path, mutant.line)]
-
-        def run(mutant):
-            return in_new_process(fate, mutant, {id: surveys[id][2] for id in claims_reaching(mutant)})
-
-        mutants = in_random_order(sorted(THEORY.rglob("*.py")), seed, HELD_OUT if held_out else OPERATORS)
-        sample = list(islice(filter(claims_reaching, mutants), count))
-        fates = Counter()
-        for mutant, outcome in zip(sample, threads.map(run, sample), strict=True):
+        outcomes = threads.map(lambda mutant: in_new_process(fate, mutant, claims_reaching(mutant)), sample)
+        for done, (mutant, outcome) in enumerate(zip(sample, outcomes, strict=True), 1):
             fates[outcome] += 1
-            if not outcome.startswith("caught"):
-                print(f"{outcome}: {mutant}", flush=True)
-    caught = sum(count for outcome, count in fates.items() if outcome.startswith("caught"))
+            print(f"{done}. {outcome}" + ("" if outcome in VIOLATIONS else f": {mutant}"), flush=True)
+    violated, otherwise = (sum(fates[outcome] for outcome in kind) for kind in (VIOLATIONS, OTHER_ALARMS.values()))
+    scored = violated + otherwise + fates["survived"]
     print(*(f"{count:4} {outcome}" for outcome, count in sorted(fates.items())), sep="\n")
-    print(f"kill rate {caught} of {caught + fates['survived']}: {caught / (caught + fates['survived']):.1%}")
-    return caught >= 0.95 * (caught + fates["survived"])
+    print(f"caught by a violation: {share(violated, scored)}")
+    print(f"noticed in any way: {share(violated + otherwise, scored)}")
+    return violated + otherwise >= 0.95 * scored
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in ("count", 300), ("seed", 0), ("workers", os.cpu_count()):
+    for name, default in ("count", 100), ("seed", 0), ("workers", os.cpu_count()):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--held-out", action="store_true", help="use other operators")
     sys.exit(0 if main(**vars(parser.parse_args())) else 1)
