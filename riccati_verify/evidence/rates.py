@@ -67,7 +67,7 @@ class Rate(Statistical):
 
 
 class Slope(Rate):
-    """A rate from an exact law or recursion, on a geometric grid of at least four points.
+    """A rate from an exact law or recursion, at four or more points, best on a geometric grid.
 
     The slopes between neighbours converge, so the last is uncertain by no more than they have drifted. They must
     also be on their way to the expected one as fast as a power's are, which those of a logarithmic factor are not.
@@ -82,7 +82,8 @@ class Slope(Rate):
             raise Unresolved("a quantity that vanishes has no slope")
         logs = log(points(list(self.x)))
         slopes = np.diff(log(points(list(self.y)))) / np.diff(logs)
-        drift, miss, (before, last) = np.ptp(slopes), self.expected - slopes[-1], np.diff(slopes)[-2:]
+        drift, miss = np.ptp(slopes), self.expected - slopes[-1]
+        before, last = _last_steps(slopes, logs)
         heading_there = last * miss > 0 and abs(last) > _NOISE
         # The share of the miss that later steps make up, if they go on shrinking by the same factor.
         shrinking = last * before > 0 and abs(last) < abs(before)
@@ -106,6 +107,14 @@ class Slope(Rate):
 
     def curve(self) -> list[float]:
         return [float(value) for value in self.y]
+
+
+def _last_steps(slopes: Array, logs: Array) -> tuple[Scalar, Scalar]:
+    """The last two changes of slope. On an uneven grid, the first is rescaled to what an even one would give."""
+    (before, last), (earlier, later) = np.diff(slopes)[-2:], np.diff(logs[1:] + logs[:-1])[-2:]
+    if before * last <= 0:
+        return before, last
+    return last * (before / earlier / (last / later)) ** (2 * later / (earlier + later)), last
 
 
 class _Chord(NamedTuple):

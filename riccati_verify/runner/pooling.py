@@ -69,6 +69,7 @@ class Pooling:
         self.claim = claim
         self.candidates: list[_Look] = []
         self.seen = 0
+        self.samples: set[int] = set()  # hashes, since cases with a fixed seed may all repeat one test
         self.witnesses: list[Trial] = []  # pooled cases, which may refute a false variant that no single case does
         self.estimates: list[Estimate] = []
         self.doubt = ""  # why the claim can be neither refuted nor said to hold
@@ -80,6 +81,7 @@ class Pooling:
             self.estimates = _estimates(trial)
         if (look := _Look.at(trial, judgement)).suspicion > -inf:
             self.seen += 1
+            self.samples.add(hash(b"".join(draws.tobytes() for piece in _sampled(trial) for draws in piece.draws)))
             self.candidates = _most_suspicious([*self.candidates, look], _CANDIDATES)
 
     def run(self, rng: np.random.Generator, cases: int) -> list[Finding]:
@@ -180,7 +182,7 @@ class Pooling:
     def _conclude_unpooled(self) -> None:
         look = self.candidates[0]
         self.estimates = _estimates(look.trial)
-        if look.is_less_likely_than(_DOUBTFUL / self.seen):
+        if look.is_less_likely_than(_DOUBTFUL / len(self.samples)):
             self.doubt = (
                 "its trials lean against it, and are too few to refute it: "
                 "draw them all from an input named `seed`, so that they can be repeated and pooled"

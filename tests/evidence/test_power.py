@@ -23,6 +23,8 @@ from riccati_verify.runner.summary import blank_record, combine, inherit
 from riccati_verify.runner.trial import Trial
 
 SIZES = [10, 40, 160, 640, 2560]
+GRIDS = [[ratio**k for k in range(*ends)] for ratio, *ends in [(4, 1, 6), (10, 2, 9), (2, 3, 12), (100, 1, 5)]]
+GRIDS += [[10, 20, 50, 100, 200, 500], [100, 200, 500, 10**4], [10, 10**3, 10**4, 2 * 10**4], [10, 100, 200, 300, 400]]
 
 
 @family
@@ -93,8 +95,9 @@ def test_reused_noise_is_not_counted_twice(check):
     assert record.estimates[0].trials <= 400 and record.estimates[0].excess is None
 
 
-def test_trials_that_lean_and_cannot_be_repeated_decide_nothing():
-    record = audit(lambda n: Rarely(events(n, 0.05, 100), 0.01))
+@pytest.mark.parametrize("fixed", [False, True])
+def test_trials_that_lean_and_cannot_be_repeated_decide_nothing(fixed):
+    record = audit(lambda n: Rarely(np.arange(100) < 5 if fixed else events(n, 0.05, 100), 0.01))
     assert record.status == "undecided" and "named `seed`" in record.reason
 
 
@@ -168,7 +171,7 @@ def test_sampled_rates(law, statuses):
     assert record.status != "holds" or record.estimates[0].low < -0.5 < record.estimates[0].high
 
 
-@pytest.mark.parametrize("grid", [(4, 1, 6), (10, 2, 9), (2, 3, 12), (100, 1, 5)])
+@pytest.mark.parametrize("grid", GRIDS)
 @pytest.mark.parametrize(
     ("law", "holds"),
     [
@@ -186,7 +189,7 @@ def test_sampled_rates(law, statuses):
 )
 def test_exact_rates(law, holds, grid):
     def check():
-        x = [number(grid[0]) ** k for k in range(*grid[1:])]
+        x = list(map(number, grid))
         return Slope(x, list(map(law, x)), -0.5)
 
     assert (audit(check, kind="rate", pinned=[{}]).status == "holds") == holds
