@@ -1,7 +1,6 @@
 """The values of terms, for given letters, in the current arithmetic."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
 from itertools import accumulate
 from math import prod
 
@@ -10,8 +9,6 @@ import numpy as np
 from riccati_verify.arithmetic import Matrix, Scalar, inv, matrix, number, square_root
 from riccati_verify.proofs.checker.coefficients import Coefficient, polynomials
 from riccati_verify.proofs.checker.terms import Sorts, Term, at, letter, unfolded
-
-_step = lru_cache(maxsize=1024)(unfolded)
 
 
 class Evaluation:
@@ -36,7 +33,7 @@ class Evaluation:
                 return self._letters(letter(f"{x.data[0]}[{t + x.data[1]}]", *x.shape))
             case "fold":
                 s = t + x.data
-                return self.value(_step(at(x, 0)), s - 1) if s else self.value(x.parts[0], 0)
+                return self.value(unfolded(at(x, 0)), s - 1) if s else self.value(x.parts[0], 0)
         return self.applied(x, [self.value(part, t) for part in x.parts])
 
     def applied(self, x: Term, parts: Sequence[Matrix]) -> Matrix:

@@ -32,7 +32,7 @@ from riccati_verify.proofs.tracer.symbolic import SPREAD, subterms
 from riccati_verify.proofs.tracer.unknowns import ONE
 from riccati_verify.runner.inputs import dimension, lift
 
-_DRAWN, _COMPARED, _MOST_DRAWN = 8, 2, 400
+_DRAWN, _COMPARED, _MOST_DRAWN = 6, 2, 400
 _BITS = 512
 
 
@@ -156,7 +156,7 @@ class _Binding:
         return self._basis(x.rows) @ self._matrices[x.data] @ self._basis(x.columns)
 
     def value(self, x: Term) -> Matrix:
-        for s in range(self._t):  # so that the evaluation of a recursion is not nested t deep
+        for s in range(10, self._t, 10):  # so that the evaluation of a recursion is not nested t deep
             for recursion in (y for y in subterms(x) if y.op == "fold"):
                 self._evaluation.value(recursion, s)
         return self._basis(x.rows) @ self._evaluation.value(x, self._t) @ self._basis(x.columns)

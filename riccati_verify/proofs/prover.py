@@ -21,7 +21,7 @@ from riccati_verify.report.files import file_stem
 from riccati_verify.runner.time_limit import Overdue, time_limit
 
 _MORE_TIMES, _MOST_BLOCKS, _MOST_MEMBERS = 4, 3, 4
-_ENOUGH = 60_000  # once a bounded proof has taken this much work, it goes to no later time
+_ENOUGH = 25_000  # once a bounded proof has taken this much work, it goes to no later time
 
 
 @dataclass
@@ -150,7 +150,7 @@ class _Attempt:
             searches = [(statement, search) for statement, search in searches if statement.setting[:3] == (None,) * 3]
 
         def is_proved(name: str) -> bool:
-            self._budget = Budget(work=_ENOUGH * 2)
+            self._budget = Budget(work=150_000)
             try:
                 for statement, search in searches:
                     if name in statement.variants:

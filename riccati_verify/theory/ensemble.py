@@ -1,10 +1,10 @@
 """Algorithm 1, the deterministic square-root ensemble Kalman filter."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import methodcaller
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from riccati_verify.arithmetic import Array, Matrix, diagonal, eye, inverse_square_root, ones, solve, sqrt
+from riccati_verify.arithmetic import Array, Matrix, diagonal, eye, fold, inverse_square_root, ones, solve, sqrt
 from riccati_verify.theory.system import System
 
 Model = TypeVar("Model", bound=System)
@@ -100,3 +100,15 @@ def ensemble_filter(
         analysed = analyse(system, forecast, y)
         yield forecast, analysed
         forecast = ensemble_forecast(system, analysed)
+
+
+def ensemble_at(
+    system: Model,
+    start: Ensemble,
+    observations: Sequence[Matrix],
+    t: int,
+    analyse: Callable[[Model, Ensemble, Matrix], Ensemble] = literal_analysis,
+) -> tuple[Ensemble, Ensemble]:
+    """The forecast and the analysis at time t alone, as printed. A claim that uses this can be proved for every t."""
+    forecast = fold(start, lambda E, l: ensemble_forecast(system, analyse(system, E, observations[l])), t)
+    return forecast, analyse(system, forecast, observations[t])

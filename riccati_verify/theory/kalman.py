@@ -1,9 +1,9 @@
 """The exact Kalman filter, (11)-(13)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from riccati_verify.arithmetic import Matrix
+from riccati_verify.arithmetic import Matrix, fold
 from riccati_verify.theory.riccati import analysis, gain
 from riccati_verify.theory.system import System
 
@@ -33,3 +33,9 @@ def kalman_filter(
         analysed = kalman_analysis(system, forecast, y)
         yield forecast, analysed
         forecast = kalman_forecast(system, analysed)
+
+
+def kalman_at(system: System, prior: Gaussian, observations: Sequence[Matrix], t: int) -> tuple[Gaussian, Gaussian]:
+    """The forecast and the analysis at time t alone. A claim that uses this can be proved for every t."""
+    forecast = fold(prior, lambda law, l: kalman_forecast(system, kalman_analysis(system, law, observations[l])), t)
+    return forecast, kalman_analysis(system, forecast, observations[t])

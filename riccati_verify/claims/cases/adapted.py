@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from riccati_strategies import AnyMatrix, Draw, family, stating, trajectories
 from riccati_strategies import System as GivenSystem
-from riccati_strategies import trajectories
 from riccati_verify.arithmetic import Matrix, Rational, matrix, using
 from riccati_verify.theory.constants.spans import converted
 from riccati_verify.theory.factorization import Factorization, Information
@@ -28,10 +28,20 @@ GENERIC = {
     "P": [[2, 1, 1, 0], [1, 3, 2, 1], [1, 2, 4, 1], [0, 1, 1, 2]],
     "t": 2,
 }
+_ADMISSIBLE: dict[str, Any] = {"admissible": True, "skewed": False}
 ADAPTED: dict[str, Any] = {
-    "cases": trajectories(admissible=True, skewed=False, min_stable=1, max_d=6, max_t=5),
+    "cases": trajectories(**_ADMISSIBLE, min_stable=1, max_d=6, max_t=5),
     "pinned": [GENERIC],
 }
+
+
+@family
+@stating(lambda **options: {**trajectories(**_ADMISSIBLE, **options).hypotheses, "step": AnyMatrix("r_s", "r_u")})
+def adapted_with_step(draw: Draw, /, **options: Any) -> dict[str, Any]:
+    """An adapted `system`, an admissible `P` and `t`, with a `step` away from the minimizer of (129)."""
+    case = trajectories(**_ADMISSIBLE, **options).builder(draw)
+    system = case["system"]
+    return {**case, "step": draw.integers(system.d - system.r_u, system.r_u)}
 
 
 def responses_at(f: Factorization, l: int) -> list[Matrix]:

@@ -20,7 +20,7 @@ from riccati_strategies.hypotheses import COVARIANCE, AnyBlockModel, AnyMatrix, 
 from riccati_verify.arithmetic import Matrix, Scalar, zeros
 from riccati_verify.claims.cases.named import DOUBLING, SHEARED
 from riccati_verify.theory.blocks import largest_diagonal_block
-from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast
+from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast, literal_analysis
 from riccati_verify.theory.localized import BlockModel, blockwise, localized_analysis
 from riccati_verify.theory.riccati import riccati
 
@@ -105,6 +105,11 @@ def analysis_steps(draw: Draw, /, **options: Any) -> dict[str, Any]:
         "other_y": draw.integers(model.d_y, 1),
         "j": draw.size(0, len(model.blocks) - 1),
     }
+
+
+def printed_analysis(model: BlockModel, forecast: Ensemble, y: Matrix) -> Ensemble:
+    """The analysis of Algorithm 2 with its N×N roots. `alg2.transform` ties it to the thin form."""
+    return localized_analysis(model, forecast, y, literal_analysis)
 
 
 Data = tuple[Matrix, ...]

@@ -85,23 +85,30 @@ def detectability(system: SplitSystem) -> Equal:
 OBLIQUE = GivenSystem.of([[2, 0], [0, 1 / 2]], [[1, 0]]).in_basis([[1, -1], [0, 1]], [[1, 1], [0, 1]])
 
 
+@claim("asm1.coordinates", equations=(6,), cases=trajectories(skewed=True))
+def coordinates(system: SplitSystem, P: Matrix) -> Iterator[Equal]:
+    """Φ, K and B commute with the change to an adapted basis."""
+    T, T_inv, adapted = system.T, system.T_inv, system.adapted
+    moved = T_inv @ P @ T_inv.T
+    Phi = riccati(adapted, moved)
+    yield Equal(riccati(system, P), T @ Phi @ T.T, label="Φ", unlike={"P moves as A does": T @ Phi @ T_inv})
+    yield Equal(gain(system, P), T @ gain(adapted, moved), label="K")
+    yield Equal(closed_loop(system, P), T @ closed_loop(adapted, moved) @ T_inv, label="B")
+
+
 @claim(
-    "asm1.coordinates",
+    "asm1.unstable-rank",
     equations=(6,),
     cases=trajectories(skewed=True),
     pinned=[{"system": OBLIQUE, "P": [[1, -1], [-1, 1]]}],
     arithmetics=RATIONAL,
 )
-def coordinates(system: SplitSystem, P: Matrix) -> Iterator[Equal]:
-    """Φ, K and B commute with a change of basis, and P_uu ≻ 0 does not depend on the adapted basis.
+def unstable_rank(system: SplitSystem, P: Matrix) -> Iterator[Equal]:
+    """P_uu ≻ 0 does not depend on the adapted basis.
 
     P_uu has the rank of χ(A) P χ(A)', where χ is the characteristic polynomial of A_s.
     """
-    T, T_inv, adapted = system.T, system.T_inv, system.adapted
-    moved, U = T_inv @ P @ T_inv.T, T[:, system.u]
-    yield Equal(riccati(system, P), T @ riccati(adapted, moved) @ T.T, label="Φ")
-    yield Equal(gain(system, P), T @ gain(adapted, moved), label="K")
-    yield Equal(closed_loop(system, P), T @ closed_loop(adapted, moved) @ T_inv, label="B")
+    U = system.T[:, system.u]
     coefficients = characteristic_polynomial(system.stable.A)
     chi = reduce(lambda value, c: value @ system.A + c * system.identity, coefficients, 0 * P)
     yield Equal(

@@ -31,7 +31,9 @@ def block_form(model: BlockModel, members: Matrix) -> Iterator[Equal]:
     local, u = list(zip(model.blocks, model.states, strict=True)), members
 
     def step(E: Matrix) -> Matrix:
-        return block([[total((E[j, k] @ u[k, :] for k in model.states if k != j), b.A @ u[j, :])] for b, j in local])
+        return block(
+            [[total((E[j, k] @ u[k, :] for k in model.states if k is not j), b.A @ u[j, :])] for b, j in local]
+        )
 
     E = model.epsilon * model.coupling
     yield Equal(model.A @ u, step(E), label="dynamics", unlike={"E transposed": lambda: step(E.T)})

@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from riccati_strategies import Draw, GivenModel, GivenSystem, draw_block_matrix, family, weak_couplings
+from riccati_strategies import (
+    AnyBlockModel,
+    Draw,
+    GivenModel,
+    GivenSystem,
+    draw_block_matrix,
+    family,
+    stating,
+    weak_couplings,
+)
 from riccati_strategies.blocks import ALPHAS, COUPLINGS
 from riccati_verify.arithmetic import Matrix, Scalar, diagonal, inv, matrix, norm, number, stack
 from riccati_verify.claims.cases.chains import SCALAR_CHAIN, an_eighth_of_the_range, of_lengths
@@ -34,6 +43,7 @@ from riccati_verify.theory.system import SplitSystem
 
 
 @family
+@stating(lambda: {"model": AnyBlockModel(symmetric=True)})
 def symmetric_chains(draw: Draw) -> dict[str, Any]:
     """Scalar blocks with H = R = 1 and a symmetric coupling, too weak to move a mode inside the circle."""
     J, alpha = draw.dimension(1, 4), draw.choice(ALPHAS)

@@ -9,7 +9,7 @@ import numpy as np
 
 from riccati_strategies import Draw, draw_block_model, draw_time, family, localized_runs
 from riccati_verify.arithmetic import Matrix, block, eye, inv, ones, reflection, zeros
-from riccati_verify.claims.cases.blocks import TWINS, analysis_steps
+from riccati_verify.claims.cases.blocks import TWINS, analysis_steps, printed_analysis
 from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, claim
 from riccati_verify.theory.blocks import bdiag, diagonal_blocks
 from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast, literal_analysis, omega, thin_analysis
@@ -51,7 +51,7 @@ def three_transforms(model: BlockModel, members: Matrix, y: Matrix) -> Iterator[
     """The local analysis X_j Ω_j^(-1/2) with its N×N root, the thin form from the singular values of Y_j,
     and the left form (I + P_j H_j' R_j^-1 H_j)^(-1/2) X_j are the same."""
     forecast = Ensemble.of(members)
-    literal = localized_analysis(model, forecast, y, literal_analysis)
+    literal = printed_analysis(model, forecast, y)
     yield Equal(literal, localized_analysis(model, forecast, y), terms=(members, y), label="thin form")
 
     def transformed_by(root: Callable[[Matrix], Matrix]) -> Matrix:
@@ -78,7 +78,7 @@ def without_coupling(model: BlockModel, members: Matrix, y: Matrix) -> Equal:
         for system, j, k in zip(model.blocks, model.states, model.sensors, strict=True)
     )
     return Equal(
-        ensemble_forecast(model, localized_analysis(model, forecast, y)).members,
+        ensemble_forecast(model, printed_analysis(model, forecast, y)).members,
         block([[copy] for copy in copies]),
         terms=(members, y),
         unlike={"one transform for all": lambda: ensemble_forecast(model, thin_analysis(model, forecast, y)).members},
@@ -86,15 +86,18 @@ def without_coupling(model: BlockModel, members: Matrix, y: Matrix) -> Equal:
 
 
 @claim("alg2.locality", equations=(50, 51), cases=analysis_steps(min_J=2, max_J=3, max_N=3), arithmetics=HIGH_PRECISION)
-def locality(model: BlockModel, members: Matrix, y: Matrix, other_members: Matrix, other_y: Matrix, j: int) -> Equal:
+def locality(model: BlockModel, members: Matrix, y: Matrix, other_members: Matrix, other_y: Matrix) -> Equal:
     """The analysis of block j does not depend on the members or the data of any other block."""
-    rows = model.states[j]
-    changed = with_rows(other_members, rows, members), with_rows(other_y, model.sensors[j], y)
 
-    def both_ways(analyse: Callable[..., Ensemble]) -> list[Matrix]:
-        return [analyse(model, Ensemble.of(E), data).members[rows, :] for E, data in [(members, y), changed]]
+    def both_ways(analyse: Callable[..., Ensemble]) -> tuple[Matrix, Matrix]:
+        def among_others(j: slice, k: slice) -> Matrix:
+            changed = Ensemble.of(with_rows(other_members, j, members))
+            return analyse(model, changed, with_rows(other_y, k, y)).members[j, :]
 
-    return Equal(*both_ways(localized_analysis), unlike={"global gain": lambda: Equal(*both_ways(thin_analysis))})
+        alone = block([[among_others(j, k)] for j, k in zip(model.states, model.sensors, strict=True)])
+        return analyse(model, Ensemble.of(members), y).members, alone
+
+    return Equal(*both_ways(printed_analysis), unlike={"global gain": lambda: Equal(*both_ways(literal_analysis))})
 
 
 @claim(

@@ -7,7 +7,7 @@ import numpy as np
 
 from riccati_strategies import localized_runs
 from riccati_verify.arithmetic import Matrix, Scalar, entry, maximum, norm, number, ordered_product, sqrt, total, trace
-from riccati_verify.claims.cases.blocks import LONG_RUN, Data
+from riccati_verify.claims.cases.blocks import LONG_RUN, Data, printed_analysis
 from riccati_verify.claims.cases.ensembles import (
     BIAS_ALONE,
     SAMPLING_ALONE,
@@ -28,9 +28,9 @@ from riccati_verify.theory.constants.gaussian_maximum import maximum_moment, mom
 from riccati_verify.theory.constants.localized_accuracy import Thresholds, local_covariance_scale, local_size_threshold
 from riccati_verify.theory.constants.majorant import BlockNorm
 from riccati_verify.theory.constants.reference import reference_constants
-from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast
+from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, ensemble_forecast
 from riccati_verify.theory.kalman import Gaussian, kalman_filter
-from riccati_verify.theory.localized import BlockModel, localized_filter, localized_gain
+from riccati_verify.theory.localized import BlockModel, localized_gain
 from riccati_verify.theory.riccati import gain
 from riccati_verify.theory.system import SplitSystem
 
@@ -46,7 +46,8 @@ def error_recursion(model: BlockModel, members: Matrix, m: Matrix, P: Matrix, ob
     """The mean of Algorithm 2 differs from the Kalman mean by e_t = (I - K_t^N H) ê_t + (K_t^N - K_t) ι_t after the
     analysis and by ê_(t+1) = A e_t after the forecast; unrolled, that is the sum (103)."""
     A, H, first = model.A, model.H, Ensemble.of(members)
-    runs = localized_filter(model, first, observations), kalman_filter(model, Gaussian(m, P), observations)
+    run = ensemble_filter(model, first, observations, printed_analysis)
+    runs = run, kalman_filter(model, Gaussian(m, P), observations)
     factors, drives, terms = [], [], (members, m, *observations)
     for y, (forecast, analysed), (prior, posterior) in zip(observations, *runs, strict=True):
         K_N = localized_gain(model, forecast)

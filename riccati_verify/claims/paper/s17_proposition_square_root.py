@@ -6,8 +6,8 @@ from riccati_strategies import System as GivenSystem
 from riccati_strategies import ensemble_runs
 from riccati_verify.arithmetic import Matrix, eye, inv, ones, solve, zeros
 from riccati_verify.evidence import HIGH_PRECISION, Equal, claim
-from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, literal_analysis, omega, transform
-from riccati_verify.theory.kalman import Gaussian, kalman_filter
+from riccati_verify.theory.ensemble import Ensemble, ensemble_at, omega, transform
+from riccati_verify.theory.kalman import Gaussian, kalman_at, kalman_forecast
 from riccati_verify.theory.riccati import analysis, analysis_factor, closed_loop, gain, innovation_covariance, iterate
 from riccati_verify.theory.system import System
 
@@ -66,7 +66,7 @@ LONG_SINGULAR_RUN = {
 @claim(
     "prop17.covariance",
     equations=(16, 65, 66),
-    cases=ensemble_runs(max_d=4, max_d_y=2, max_N=4, min_t=1, max_t=1),
+    cases=ensemble_runs(max_d=4, max_d_y=2, max_N=4, max_t=2),
     pinned=[LONG_SINGULAR_RUN],
     arithmetics=HIGH_PRECISION,
 )
@@ -76,12 +76,11 @@ def square_root_identity(system: System, members: Matrix, observations: tuple[Ma
     This holds for any data and any N ≥ 2, and its means are those of the Kalman filter started at the sample moments.
     """
     start = Ensemble.of(members)
-    run = ensemble_filter(system, start, observations, literal_analysis)
-    reference = kalman_filter(system, Gaussian(start.mean, start.covariance), observations)
-    for s, ((forecast, analysed), (predicted, updated)) in enumerate(zip(run, reference, strict=True)):
-        moments = [forecast.covariance, analysed.covariance, analysed.mean]
-        exact = [predicted.covariance, updated.covariance, updated.mean]
-        yield Equal(moments, exact, terms=(*predicted, members), label=f"t = {s}")
+    forecast, analysed = ensemble_at(system, start, observations, t)
+    predicted, updated = kalman_at(system, Gaussian(start.mean, start.covariance), observations, t)
+    moments = [forecast.covariance, analysed.covariance, forecast.mean, analysed.mean]
+    exact = [predicted.covariance, updated.covariance, predicted.mean, updated.mean]
+    yield Equal(moments, exact, terms=(*predicted, members), label="moments")
 
     def with_divisor_N() -> Equal:
         # Dividing by N in Ω is the same as enlarging R.
@@ -99,24 +98,20 @@ def square_root_identity(system: System, members: Matrix, observations: tuple[Ma
 
 @claim("prop17.mean-error", equations=(63, 67), cases=ensemble_runs(max_t=4))
 def mean_error(
-    system: System, members: Matrix, m: Matrix, P: Matrix, observations: tuple[Matrix, ...]
+    system: System, members: Matrix, m: Matrix, P: Matrix, observations: tuple[Matrix, ...], t: int
 ) -> Iterator[Equal]:
     """A forecast mean error e becomes (I - K^N H) e + (K^N - K) ι in the analysis.
 
     At the next forecast it is B(P^N) e + A (K^N - K) ι, where ι is the innovation of the exact filter.
     """
     start = Ensemble.of(members)
-    sampled = list(kalman_filter(system, Gaussian(start.mean, start.covariance), observations))
-    exact = list(kalman_filter(system, Gaussian(m, P), observations))
-    for s, y in enumerate(observations):
-        (m_N, P_N), (m_s, P_s) = sampled[s][0], exact[s][0]
-        e, forcing = m_N - m_s, (gain(system, P_N) - gain(system, P_s)) @ (y - system.H @ m_s)
-        analysis_error = sampled[s][1].mean - exact[s][1].mean
-        yield Equal(analysis_error, analysis_factor(system, P_N) @ e + forcing, label=f"analysis at t = {s}")
-        if s + 1 < len(observations):
-            yield Equal(
-                sampled[s + 1][0].mean - exact[s + 1][0].mean,
-                closed_loop(system, P_N) @ e + system.A @ forcing,
-                label=f"forecast at t = {s + 1}",
-                unlike={"B(P_t) for B(P_t^N)": closed_loop(system, P_s) @ e + system.A @ forcing},
-            )
+    (m_N, P_N), sampled = kalman_at(system, Gaussian(start.mean, start.covariance), observations, t)
+    (m_t, P_t), exact = kalman_at(system, Gaussian(m, P), observations, t)
+    e, forcing = m_N - m_t, (gain(system, P_N) - gain(system, P_t)) @ (observations[t] - system.H @ m_t)
+    yield Equal(sampled.mean - exact.mean, analysis_factor(system, P_N) @ e + forcing, label="analysis")
+    yield Equal(
+        kalman_forecast(system, sampled).mean - kalman_forecast(system, exact).mean,
+        closed_loop(system, P_N) @ e + system.A @ forcing,
+        label="next forecast",
+        unlike={"B(P_t) for B(P_t^N)": closed_loop(system, P_t) @ e + system.A @ forcing},
+    )

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from riccati_strategies import System as GivenSystem
 from riccati_strategies import trajectories, trajectory_pairs
-from riccati_verify.arithmetic import Matrix, inv, norm, solve, total
+from riccati_verify.arithmetic import Matrix, fold, inv, norm, solve, sum_over, zeros
 from riccati_verify.evidence import RATIONAL, AtMost, Equal, Loewner, claim
 from riccati_verify.theory.conditioning import conditioned
 from riccati_verify.theory.kalman import Gaussian
 from riccati_verify.theory.riccati import (
     batch_posterior,
+    congruent,
     gain,
     gramian,
     innovation_covariance,
@@ -17,7 +18,7 @@ from riccati_verify.theory.riccati import (
     iterate,
     propagate,
     propagator,
-    trajectory,
+    riccati,
 )
 from riccati_verify.theory.system import System
 
@@ -25,8 +26,9 @@ from riccati_verify.theory.system import System
 @claim("prop18.riccati", equations=(68, 69, 71), cases=trajectories())
 def riccati_formula(system: System, P: Matrix, t: int) -> Iterator[Equal]:
     """Φ^t(P) = A^t C_t(P) A^t', where C_t(P) = (I + P O_t)^-1 P and O_t sums A^l' H' R^-1 H A^l over l < t."""
-    power, responses = system.A**t, [system.H @ system.A**l for l in range(t)]
-    yield Equal(gramian(system, t), total((G.T @ solve(system.R, G) for G in responses), 0 * P), label="(68)")
+    power, R_inv = system.A**t, inv(system.R)
+    observed = sum_over(t, lambda l: congruent((system.H @ system.A**l).T, R_inv), zeros(system.d, system.d))
+    yield Equal(gramian(system, t), observed, label="(68)")
     yield Equal(
         iterate(system, P, t),
         power @ batch_posterior(system, P, t) @ power.T,
@@ -47,7 +49,7 @@ def push_through(system: System, P: Matrix, t: int) -> Iterator[Equal]:
 @claim("prop18.batch-posterior", equations=(69,), cases=trajectories(max_t=4))
 def batch_posterior_meaning(system: System, P: Matrix, t: int) -> Equal:
     """C_t(P) is the covariance of u_0 given y_0, ..., y_(t-1), when u_0 has covariance P."""
-    prior = Gaussian(0 * P[:, :1], P)
+    prior = Gaussian(zeros(system.d, 1), P)
     data = [system.H @ prior.mean] * t  # the covariance does not depend on them
     return Equal(
         batch_posterior(system, P, t),
@@ -100,16 +102,20 @@ def derivative(system: System, P: Matrix, Q: Matrix, t: int) -> Iterator[Equal]:
 
     For Z = Q - P the remainder is exactly -B_t(Q) Z N_t(P) Z B_t(P)', where N_t(P) = O_t (I + P O_t)^-1.
     """
-    A, H, Z, path = system.A, system.H, Q - P, trajectory(system, P, t)
-    dP = Z
-    for P_s in path[:-1]:  # the product rule on (8)-(10)
+    A, H, Z = system.A, system.H, Q - P
+
+    def product_rule(state: tuple[Matrix, Matrix], _: int) -> tuple[Matrix, Matrix]:
+        """One step of (8)-(10), and its derivative."""
+        P_s, dP = state
         K = gain(system, P_s)
         dK = (dP @ H.T - K @ H @ dP @ H.T) @ inv(innovation_covariance(system, P_s))
-        dP = A @ (dP - dK @ H @ P_s - K @ H @ dP) @ A.T
+        return riccati(system, P_s, K), A @ (dP - dK @ H @ P_s - K @ H @ dP) @ A.T
+
+    P_t, dP = fold((P, Z), product_rule, t)
     B = propagator(system, P, t)
     yield Equal(dP, B @ Z @ B.T, label="derivative", unlike={"B_t(P)' Z B_t(P)": lambda: B.T @ Z @ B})
     yield Equal(
-        iterate(system, Q, t) - path[-1] - dP,
+        iterate(system, Q, t) - P_t - dP,
         -propagator(system, Q, t) @ Z @ innovation_information(system, P, t) @ Z @ B.T,
         label="remainder",
         unlike={"no remainder": 0 * P},

@@ -3,19 +3,27 @@
 from collections.abc import Iterator
 
 from riccati_strategies import trajectories, trajectory_pairs
-from riccati_verify.arithmetic import Matrix, block_diagonal, characteristic_polynomial, inv, solve, total
+from riccati_verify.arithmetic import (
+    Matrix,
+    because,
+    block_diagonal,
+    characteristic_polynomial,
+    inv,
+    solve,
+    sum_over,
+)
 from riccati_verify.evidence import Equal, claim
 from riccati_verify.theory.riccati import (
     closed_loop,
+    gramian,
     innovation_covariance,
     innovation_information,
+    propagate,
     propagator,
-    propagators,
     riccati,
-    trajectory,
 )
 from riccati_verify.theory.steady import steady_state
-from riccati_verify.theory.system import SplitSystem
+from riccati_verify.theory.system import SplitSystem, System
 
 
 @claim("fixedpoint.stein", equations=(10, 63), cases=trajectories(max_d=6))
@@ -35,15 +43,27 @@ def fixed_point(system: SplitSystem) -> Iterator[Equal]:
 
 
 @claim("fixedpoint.expansion", equations=(72, 73), cases=trajectory_pairs(max_t=5))
-def expansion(system: SplitSystem, P: Matrix, Q: Matrix, t: int) -> Iterator[Equal]:
-    """B_t(Q) = B_t(P) (I + (Q - P) N_t(P))^-1, where N_t(P) = O_t (I + P O_t)^-1 and B_t(P∞) = B(P∞)^t.
+def expansion(system: System, P: Matrix, Q: Matrix, t: int) -> Iterator[Equal]:
+    """B_t(Q) = B_t(P) (I + (Q - P) N_t(P))^-1, where N_t(P) = O_t (I + P O_t)^-1.
 
     N_t(P) is also the sum of B_l(P)' H' S_l^-1 H B_l(P) over l < t, which holds no growing power.
     """
-    I, H, B_Q, steady = system.identity, system.H, propagator(system, Q, t), steady_state(system)
-    B, N = propagators(system, P, t), innovation_information(system, P, t)
-    S = [innovation_covariance(system, P_l) for P_l in trajectory(system, P, t)]
-    yield Equal(N, total(((H @ B[l]).T @ solve(S[l], H @ B[l]) for l in range(t)), 0 * I), label="N_t(P)")
-    yield Equal(B_Q, B[t] @ inv(I + (Q - P) @ N), unlike={"factors swapped": lambda: B[t] @ inv(I + N @ (Q - P))})
-    correction = inv(I + (Q - steady) @ innovation_information(system, steady, t))
-    yield Equal(B_Q, closed_loop(system, steady) ** t @ correction, label="at P∞")
+    I, H, B, N = system.identity, system.H, propagator(system, P, t), innovation_information(system, P, t)
+
+    def information(l: int) -> Matrix:
+        P_l, B_l = propagate(system, P, l)
+        return (H @ B_l).T @ solve(innovation_covariance(system, P_l), H @ B_l)
+
+    yield Equal(sum_over(t, information, 0 * I), N, label="N_t(P)")
+    O = gramian(system, t)
+    ratio = because(I + (Q - P) @ N, lambda: (I + Q @ O) @ inv(I + P @ O))
+    yield Equal(propagator(system, Q, t), B @ inv(ratio), unlike={"factors swapped": lambda: B @ inv(I + N @ (Q - P))})
+
+
+@claim("fixedpoint.powers", equations=(72, 73), cases=trajectories(max_t=5))
+def expansion_at_fixed_point(system: SplitSystem, P: Matrix, t: int) -> Equal:
+    """B_t(P) = B(P∞)^t (I + (P - P∞) N_t(P∞))^-1: the powers of the steady closed loop, with a correction."""
+    steady = steady_state(system)
+    power = closed_loop(system, steady) ** t
+    correction = inv(system.identity + (P - steady) @ innovation_information(system, steady, t))
+    return Equal(propagator(system, P, t), power @ correction, unlike={"no correction": power})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from riccati_verify.arithmetic import Matrix, Scalar, norm, solve, total, zeros
+from riccati_verify.arithmetic import Matrix, Scalar, norm, solve, sum_over, zeros
 from riccati_verify.claims.cases.adapted import ADAPTED, as_printed
 from riccati_verify.claims.cases.classes import HIDDEN, member, members
 from riccati_verify.claims.cases.named import RESONANT
@@ -18,8 +18,8 @@ from riccati_verify.theory.system import SplitSystem
 def information_blocks(system: SplitSystem, P: Matrix, t: int) -> Iterator[Equal]:
     """O_ss,t is the Gramian of (A_s, H_s), and O_us,t is the sum of A_u^l' H_u' R^-1 H_s A_s^l plus F' O_ss,t."""
     x, U, S = Factorization(system, P).at(t), system.unstable, system.stable
-    terms = ((U.H @ U.A**l).T @ solve(system.R, S.H @ S.A**l) for l in range(t))
-    cross, O_ss = total(terms, zeros(system.r_u, system.r_s)), gramian(S, t)
+    zero, O_ss = zeros(system.r_u, system.r_s), gramian(S, t)
+    cross = sum_over(t, lambda l: (U.H @ U.A**l).T @ solve(system.R, S.H @ S.A**l), zero)
     yield Equal(x.O_ss, O_ss, label="(124)")
     yield Equal(x.O_us, cross + x.factors.F.T @ O_ss, label="(125)", unlike={"F' O_ss dropped": cross})
 

@@ -13,25 +13,29 @@ from riccati_verify.arithmetic import (
     inv,
     norm,
     number,
-    ones,
     rank,
     smallest_eigenvalue,
     solve,
     total,
     zeros,
 )
-from riccati_verify.claims.cases.adapted import ADAPTED, as_printed, responses_at
+from riccati_verify.claims.cases.adapted import GENERIC, adapted_with_step, as_printed, responses_at
 from riccati_verify.claims.cases.classes import HIDDEN, member, members
 from riccati_verify.claims.cases.named import RESONANT
-from riccati_verify.evidence import RATIONAL, AtMost, Equal, Loewner, claim
+from riccati_verify.evidence import RATIONAL, AtMost, Equal, Loewner, claim, require
 from riccati_verify.theory.constants.covariance_class import CovarianceClass
 from riccati_verify.theory.factorization import Factorization, Information
 from riccati_verify.theory.riccati import gramian
 from riccati_verify.theory.system import SplitSystem
 
 
-@claim("lem28.variational", equations=(116, 129), **ADAPTED)
-def variational_formula(system: SplitSystem, P: Matrix, t: int) -> Iterator[Equal]:
+@claim(
+    "lem28.variational",
+    equations=(116, 129),
+    cases=adapted_with_step(min_stable=1, max_d=6, max_t=5),
+    pinned=[{**GENERIC, "step": [[1, 0], [2, -1]]}],
+)
+def variational_formula(system: SplitSystem, P: Matrix, t: int, step: Matrix) -> Iterator[Equal]:
     """With S_c + ξ I for S_c, u' Q_t u is the minimum over w of the cost (129).
 
     That cost is w' (S_c + ξ I)^-1 w plus the sum over l < t of |R^(-1/2) (H_u A_u^l u + H_s A_s^l (F u + w))|².
@@ -48,7 +52,6 @@ def variational_formula(system: SplitSystem, P: Matrix, t: int) -> Iterator[Equa
 
     hessian = total((b.T @ R_inv @ b for _, b in responses), prior)
     best = -solve(hessian, total((b.T @ R_inv @ a for a, b in responses), zeros(r_s, r_u)))
-    step = ones(r_s, r_u)
     yield Equal(
         cost(best),
         regularized.Q,
@@ -70,11 +73,16 @@ def variational_formula(system: SplitSystem, P: Matrix, t: int) -> Iterator[Equa
 def effective_information_is_positive(system: SplitSystem, P: Matrix, t: int) -> Iterator[Loewner]:
     """C_s,t and Q_t are symmetric, with 0 ⪯ C_s,t ⪯ S_c and 0 ⪯ Q_t ⪯ O_uu,t."""
     at, terms = Factorization(system, P).at(t), gramian(system, t)
-    observable = rank(gramian(system.unstable, t))
-    definite = {"Q_t is definite once (A_u, H_u) is observed": lambda: AtMost(observable, rank(at.Q))}
+
+    def definite() -> AtMost:
+        require(rank(gramian(system.unstable, t)) == system.r_u, "(A_u, H_u) is not yet observed")
+        return AtMost(system.r_u, rank(at.Q))
+
     yield Loewner(0 * at.C_s, at.C_s, terms=P, label="C_s")
     yield Loewner(at.C_s, at.factors.S_c, terms=P, label="S_c - C_s")
-    yield Loewner(0 * at.Q, at.Q, terms=terms, label="Q", unlike=definite if observable == system.r_u else {})
+    yield Loewner(
+        0 * at.Q, at.Q, terms=terms, label="Q", unlike={"Q_t is definite once (A_u, H_u) is observed": definite}
+    )
     yield Loewner(at.Q, at.O_uu, terms=terms, label="O_uu - Q")
 
 

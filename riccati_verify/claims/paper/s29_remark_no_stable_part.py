@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from riccati_strategies import trajectories
-from riccati_verify.arithmetic import Matrix, inv, solve
+from riccati_verify.arithmetic import Matrix, inv, solve, zeros
 from riccati_verify.claims.paper.s23a_appendix_a_coordinates import (
     bottom_row,
     factorization,
@@ -33,7 +33,7 @@ def no_stable_part(system: SplitSystem, P: Matrix, t: int) -> Iterator[Evidence]
 
     Then Q_t = O_t, and B_t(P) = A^t (P^-1 + O_t)^-1 P^-1.
     """
-    inputs = {"system": system, "P": P, "t": t}
+    inputs = {"system": system, "P": P, "t": t, "step": zeros(0, system.d)}
     for other in IDENTITIES:
         result = other.check(**{name: inputs[name] for name in other.parameters})
         for piece in [result] if isinstance(result, Evidence) else result:

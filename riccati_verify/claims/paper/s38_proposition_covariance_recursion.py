@@ -4,18 +4,17 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 
 from riccati_strategies import localized_runs
-from riccati_verify.arithmetic import Matrix, block, eye, inv, minimum, ones, sqrt, total, zeros
-from riccati_verify.claims.cases.blocks import LONG_RUN, TWINS, Data, Defect, analysis_steps
+from riccati_verify.arithmetic import Matrix, block, eye, inv, lemma, minimum, ones, sqrt, total, zeros
+from riccati_verify.claims.cases.blocks import LONG_RUN, TWINS, Data, Defect, analysis_steps, printed_analysis
 from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, claim
 from riccati_verify.evidence.relations import points
 from riccati_verify.theory.blocks import bdiag, block_norms, diagonal_blocks
-from riccati_verify.theory.ensemble import Ensemble, ensemble_forecast, omega
+from riccati_verify.theory.ensemble import Ensemble, ensemble_at, ensemble_forecast, omega
 from riccati_verify.theory.localized import (
     BlockModel,
     blockwise,
     local_ensembles,
     localized_analysis,
-    localized_filter,
     localized_gain,
 )
 from riccati_verify.theory.riccati import analysis
@@ -24,7 +23,7 @@ SHORT_RUNS = localized_runs(max_t=1, max_J=3, max_N=4)
 
 
 @claim("prop38.centered", equations=(51, 53), cases=SHORT_RUNS, pinned=[LONG_RUN], arithmetics=HIGH_PRECISION)
-def centered(model: BlockModel, members: Matrix, observations: Data) -> Iterator[Equal]:
+def centered(model: BlockModel, members: Matrix, observations: Data, t: int) -> Equal:
     """The analysed anomalies of Algorithm 2 sum to zero at every time: X_t 1 = 0."""
     one, zero = ones(members.shape[1]), zeros(model.d, 1)
 
@@ -33,20 +32,25 @@ def centered(model: BlockModel, members: Matrix, observations: Data) -> Iterator
         X = block([[e.anomalies @ inv(omega(b, e)).cholesky()] for b, e in local])
         return Equal(X @ one, zero, terms=X)
 
-    for (_, X), analysed in localized_filter(model, Ensemble.of(members), observations):
-        yield Equal(analysed.anomalies @ one, zero, terms=X, unlike={"a triangular root, which moves 1": triangular})
+    def anomalies(s: int) -> list[Matrix]:
+        return [
+            stage.anomalies for stage in ensemble_at(model, Ensemble.of(members), observations, s, printed_analysis)
+        ]
+
+    lemma(lambda l: (X := anomalies(l)[0], Ensemble.of(X).anomalies))
+    before, after = anomalies(t)
+    return Equal(after @ one, zero, terms=before, unlike={"a triangular root, which moves 1": triangular})
 
 
 @claim("prop38.analysis", equations=(24, 56, 92, 175), cases=SHORT_RUNS, pinned=[LONG_RUN], arithmetics=HIGH_PRECISION)
-def local_analysis(model: BlockModel, members: Matrix, observations: Data) -> Equal:
+def local_analysis(model: BlockModel, members: Matrix, observations: Data, t: int) -> Equal:
     """Each diagonal block of the analysed covariance is the exact local analysis Ψ_j of the forecast block."""
-    run = list(localized_filter(model, Ensemble.of(members), observations))
-    before, after = ([ensemble.covariance for ensemble in stage] for stage in zip(*run, strict=True))
+    before, after = (E.covariance for E in ensemble_at(model, Ensemble.of(members), observations, t, printed_analysis))
     return Equal(
-        [bdiag(P, model.states) for P in after],
-        [blockwise(analysis, model, P) for P in before],
-        terms=tuple(before),
-        unlike={"the full matrix is Ψ of the forecast": lambda: Equal(after[0], analysis(model, before[0]))},
+        bdiag(after, model.states),
+        blockwise(analysis, model, before),
+        terms=before,
+        unlike={"the full matrix is Ψ of the forecast": lambda: Equal(after, analysis(model, before))},
     )
 
 
@@ -104,7 +108,7 @@ def measurable(model: BlockModel, members: Matrix, m: Matrix, y: Matrix, other_y
         return E + localized_gain(model, Ensemble.of(E)) @ (noisy - model.H @ E)
 
     return Equal(
-        *both_ways(lambda E, data: localized_analysis(model, Ensemble.of(E), data).members),
+        *both_ways(lambda E, data: printed_analysis(model, Ensemble.of(E), data).members),
         terms=(members, m, y, other_y),
         unlike={"perturbed observations": lambda: Equal(*both_ways(perturbed), terms=(members, m, y, other_y))},
     )

@@ -6,7 +6,10 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from riccati_strategies import (
+    AnySystem,
+    AnyTime,
     Draw,
+    EachTime,
     draw_admissible,
     draw_class,
     draw_covariance,
@@ -14,7 +17,9 @@ from riccati_strategies import (
     draw_system,
     draw_time,
     family,
+    stating,
 )
+from riccati_strategies.hypotheses import COVARIANCE
 from riccati_verify.arithmetic import Matrix, Scalar, maximum, norm, stack, total
 from riccati_verify.claims.cases.named import DOUBLING
 from riccati_verify.claims.cases.weak_coupling import Starts, draw_direction, scaled
@@ -128,6 +133,7 @@ def forced_within_a_class(
 
 
 @family
+@stating(lambda: {"system": AnySystem(), "P": COVARIANCE, "Q": EachTime(COVARIANCE), "t": AnyTime(1)})
 def forced_trajectories(draw: Draw) -> dict[str, Any]:
     """Any sequence of covariances is a forced trajectory, with a forcing of either sign."""
     system, t = draw_system(draw, max_d=3), draw_time(draw, 1, 4)

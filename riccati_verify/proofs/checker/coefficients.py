@@ -17,12 +17,14 @@ class Quotient:
     bottom: Any
 
     def __add__(self, other: Coefficient) -> Coefficient:
-        top, bottom = polynomials(other)
-        return quotient(self.top * bottom + top * self.bottom, self.bottom * bottom)
+        if not isinstance(other, Quotient):
+            return Quotient(self.top + other * self.bottom, self.bottom)
+        return quotient(self.top * other.bottom + other.top * self.bottom, self.bottom * other.bottom)
 
     def __mul__(self, other: Coefficient) -> Coefficient:
-        top, bottom = polynomials(other)
-        return quotient(self.top * top, self.bottom * bottom)
+        if not isinstance(other, Quotient):
+            return Quotient(self.top * other, self.bottom) if other else fmpq(0)
+        return quotient(self.top * other.top, self.bottom * other.bottom)
 
     def __rtruediv__(self, other: Coefficient) -> Coefficient:
         return quotient(self.bottom, self.top) * other

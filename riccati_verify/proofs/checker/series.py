@@ -56,6 +56,10 @@ def plus(F: Series, G: Series) -> Series:
 
 
 def times(F: Series, G: Series) -> Series:
+    if not F.M:  # a constant factor needs no more states
+        return Series(_times(_times(F.U, F.V), G.U), G.M, G.V, G.states)
+    if not G.M:
+        return Series(F.U, F.M, _times(F.V, _times(G.U, G.V)), F.states)
     G = _renumbered(G, F.states)
     L = _times(F.V, G.U)
     return _minimal(Series(F.U, _plus(F.M, _times(L, G.M)) | G.M, _times(L, G.V) | G.V, G.states))
@@ -122,16 +126,17 @@ def _renumbered(F: Series, n: int) -> Series:
 def _add(row: Row, c: Coefficient, other: Row) -> Row:
     """Add c times `other` to `row`, in place."""
     for j, entry in other.items():
-        row[j] = row[j] + c * entry if j in row else c * entry
-        if not row[j]:
-            del row[j]
+        if total := row[j] + c * entry if j in row else c * entry:
+            row[j] = total
+        else:
+            row.pop(j, None)
     return row
 
 
 def _combination(row: Row, B: Sparse) -> Row:
     result: Row = {}
-    for k in row:
-        _add(result, row[k], B.get(k, {}))
+    for k in row.keys() & B.keys():
+        _add(result, row[k], B[k])
     return result
 
 

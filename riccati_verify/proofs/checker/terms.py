@@ -6,7 +6,7 @@ the inverse of a singular matrix is taken to be 0, and so is the root of a matri
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -61,7 +61,8 @@ _TERMS: WeakValueDictionary[object, Term] = WeakValueDictionary()
 
 
 def _term(op: str, rows: Sorts, columns: Sorts, data: Any, *parts: Term) -> Term:
-    return _TERMS.setdefault((op, rows, columns, repr(data), parts), Term(op, rows, columns, data, parts))
+    key = op, rows, columns, repr(data), parts
+    return _TERMS.get(key) or _TERMS.setdefault(key, Term(op, rows, columns, data, parts))
 
 
 def letter(name: str, rows: Sorts, columns: Sorts) -> Term:
@@ -80,6 +81,7 @@ def constant(rows: Sorts, columns: Sorts, ones: Iterable[tuple[int, int]] = ()) 
     return _term("constant", rows, columns, places)
 
 
+@lru_cache
 def identity(size: Sorts) -> Term:
     return constant(size, size, ((i, i) for i in range(len(size))))
 
@@ -141,11 +143,12 @@ def substitution(replace: Callable[[Term], Term | None]) -> Callable[[Term], Ter
     return apply
 
 
+@lru_cache
 def unfolded(x: Term) -> Term:
     """x[t + k + 1] in terms of x[t + k], for the fold x = x[t + k]."""
     demand(x.op == "fold", "only a fold has a step")
     step = substitution({state(x): at(x, 0)}.get)(x.parts[1])
-    return later(step, x.data)
+    return later(step, x.data) if x.data else step
 
 
 def later(a: Term, k: int = 1) -> Term:

@@ -30,14 +30,15 @@ class Theorem:
 
 def steps(theorems: Iterable[Theorem]) -> list[Step]:
     """The theorems and their premises, in an order for the checker."""
-    numbers: dict[Theorem, int] = {}
+    numbers: dict[Theorem | Fact, int] = {}
     listed: list[Step] = []
 
     def number(theorem: Theorem) -> int:
-        if theorem not in numbers:
+        key = theorem if theorem.supposes else theorem.fact  # one proof of each fact is enough
+        if key not in numbers:
             listed.append(Step(theorem.rule, theorem.fact, tuple(map(number, theorem.premises)), theorem.terms))
-            numbers[theorem] = len(listed) - 1
-        return numbers[theorem]
+            numbers[key] = len(listed) - 1
+        return numbers[key]
 
     for theorem in theorems:
         number(theorem)

@@ -22,10 +22,14 @@ def is_equal(context: Context, a: Term, b: Term) -> Attempts:
     if a is b.T and b.op in ATOMS:
         yield context.apply("symmetric", b)
         return
+    yield zero_test(context, a, b, {})
     yield from _by_rewriting(context, a, b)
     if context.frame.hypothesis:
         return
-    for lemma in chain(_solved_forms(context, a, b), _guesses(context, a, b)):
+    if guesses := [lemma for lemma in _guesses(context, a, b) if lemma not in context.found]:
+        context.found += guesses
+        yield from _by_rewriting(context, a, b)
+    for lemma in _solved_forms(context, a, b):
         if lemma not in context.found and _proved(context, lemma):
             context.found.append(lemma)
             yield from _by_rewriting(context, a, b)
@@ -43,6 +47,7 @@ def _by_rewriting(context: Context, a: Term, b: Term) -> Attempts:
         if (plain := {x: rewrite.term for x, rewrite in rewrites.items()}) in tried or len(tried) > _MOST_CHOICES:
             continue
         tried.append(plain)
+        yield zero_test(context, a, b, rewrites) if rewrites else None
         for more in contractions(context, a, b, rewrites, partial(zero_test, context)):
             yield zero_test(context, a, b, more)
 
@@ -156,18 +161,20 @@ def _solved_forms(context: Context, a: Term, b: Term) -> Iterator[Lemma]:
 
 
 def _guesses(context: Context, a: Term, b: Term) -> Iterator[Lemma]:
-    """Recursions that seem to equal earlier ones, or to be made of others block by block, as the powers of A are."""
-    example = context.example
-    folds = _folds(context, a, b)
+    """Recursions that seem to equal earlier ones, or to be block diagonal as the powers of A are."""
+    example, folds = context.example, _folds(context, a, b)
+
+    everywhere = _folds(context, *(term for goal in context.statement.goals for term in goal.terms)) if folds else []
+
+    def known(x: Term, among: list[Term]) -> Term:
+        return next((y for y in among if example.equal(x, y)), x)
+
     for n, x in enumerate(folds):
-        if twin := next((y for y in folds[:n] if example.equal(x, y)), None):
-            yield Lemma("found", x, twin)
-        elif len(x.rows) > 1 and x.rows == x.columns:
-            placed = [E.T @ y @ E for E in block_rows(x.rows) for y in folds if example.equal(E @ x @ E.T, y)]
-            for parts in combinations(placed, len(x.rows)):
-                if example.equal(x, whole := added(list(parts), x)):
-                    yield Lemma("found", x, whole)
-                    break
+        guess = known(x, folds[:n])
+        if guess is x and len(x.rows) > 1 and x.rows == x.columns:
+            guess = added([E.T @ known(E @ x @ E.T, everywhere) @ E for E in block_rows(x.rows)], x)
+        if guess is not x and example.equal(x, guess):
+            yield Lemma("guessed", x, guess)
 
 
 def best_guess(context: Context, a: Term, b: Term) -> Theorem | None:

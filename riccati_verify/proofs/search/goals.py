@@ -59,7 +59,7 @@ class Search:
     def _theorem(self, goal: Fact, name: str, insist: bool) -> Theorem:
         context = self._context
         theorem = context.prove(goal)
-        if not theorem and goal.kind == "semidefinite":
+        if not theorem and goal.kind == "semidefinite" and self._seems_true(goal):
             theorem = first(as_sum_of_congruences(context, *goal.terms))
         if not theorem and goal.kind == "invertible":
             theorem = Theorem("hypothesis", goal)

@@ -53,9 +53,7 @@ class Word(NamedTuple):
 
 
 def contractions(context: Context, a: Term, b: Term, rewrites: Rewrites, test: ZeroTest) -> Iterator[Rewrites]:
-    """The rewrites as they are, and then with more. A letter becomes the square of its root. Or squares of roots are
-    removed: those of the outermost roots, and then all."""
-    yield rewrites
+    """More rewrites: a letter becomes the square of its root; or squares go, of the outermost roots or of all."""
     met = subterms(a, b, *(rewrite.term for rewrite in rewrites.values()))
     roots = [x for x in met if x.op == "root" and x not in rewrites]
     if squared := {

@@ -1,14 +1,17 @@
 """Proofs that a term is semidefinite, definite or invertible, mostly from the way in which it is written."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from riccati_verify.proofs.checker.coefficients import is_positive
-from riccati_verify.proofs.checker.rules import Fact, Predicate, definite, equal, invertible, semidefinite
+from riccati_verify.proofs.checker.rules import Fact, Predicate, definite, invertible, semidefinite
 from riccati_verify.proofs.checker.terms import Term, at, identity, inverse, unfolded
 from riccati_verify.proofs.search.context import Attempts, Context, Theorem, first
 from riccati_verify.proofs.search.examples import close
 from riccati_verify.proofs.search.forms import factors, multiplied, scaled, summands
 from riccati_verify.proofs.tracer.symbolic import selection
+
+_MOST_FACTORS = 12
 
 
 def is_semidefinite(context: Context, a: Term) -> Attempts:
@@ -74,7 +77,7 @@ def is_invertible(context: Context, a: Term) -> Attempts:
         yield Theorem("nonsingular", invertible(a), (positive,), (a,))
     yield from _by_hint(context, "invertible", a)
     if a.op == "inverse":
-        yield context.derive("right inverse", invertible(a), [equal(a @ a.parts[0], identity(a.rows))], a, *a.parts)
+        yield context.apply("right inverse", a, *a.parts)
     c, parts = factors(a)
     if (
         a.op != "sum"
@@ -82,29 +85,25 @@ def is_invertible(context: Context, a: Term) -> Attempts:
         and all(x.rows == x.columns for x in parts)
         and (is_positive(c) or is_positive(-c))
     ):
-        yield _by_inverse(context, a, scaled(1 / c, multiplied(map(_inverse, reversed(parts)), a.rows)))
+        yield context.apply("right inverse", a, scaled(1 / c, multiplied(map(_inverse, reversed(parts)), a.rows)))
     yield from _as_resolvent(context, a)
     yield from _by_blocks(context, a)
-    known = [fact.terms[0] for fact, theorem in context.top.results.items() if theorem and fact.kind == "invertible"]
-    known = [b for b in known if b.shape == a.shape]
-    for b in known:
-        for other in (
-            b,
-            b.T,
-            *(b @ x for x in known),
-            *(b @ inverse(x) for x in known),
-            *(inverse(x) @ b for x in known),
-        ):
-            if example.equal(a, other):
-                yield context.transfer(context.prove(invertible(other)), a)
+    yield from _as_quotient(context, a)
+
+
+def _as_quotient(context: Context, a: Term) -> Attempts:
+    """a may equal another matrix that is inverted, or a product or a quotient of two."""
+    facts = [*context.statement.goals, *(fact for fact, theorem in context.top.results.items() if theorem)]
+    others = [fact.terms[0] for fact in dict.fromkeys(facts) if fact.kind == "invertible" and fact.terms[0] is not a]
+    others = [b for b in others if b.shape == a.shape and context.example.is_invertible(b)][:_MOST_FACTORS]
+    pairs = (form for b in others for c in others for form in (b @ c, b @ inverse(c), inverse(c) @ b))
+    for form in chain(others, (b.T for b in others), pairs):
+        if context.example.equal(a, form):
+            yield context.transfer(context.prove(invertible(form)), a)
 
 
 def _inverse(a: Term) -> Term:
     return a.parts[0] if a.op == "inverse" else _inverse(a.T).T if a.op == "transpose" else inverse(a)
-
-
-def _by_inverse(context: Context, a: Term, b: Term) -> Theorem | None:
-    return context.apply("right inverse", a, b)
 
 
 def _by_hypothesis(context: Context, kind: Predicate, a: Term) -> Attempts:
@@ -143,6 +142,8 @@ def _by_part(context: Context, kind: Predicate, a: Term) -> Attempts:
 
 def _congruences(context: Context, a: Term) -> Iterator[tuple[Term, Term]]:
     """The ways to read a product as X S X'."""
+    if a.op == "product" and a.parts[0].op == "product" and a.parts[1] is a.parts[0].parts[0].T:
+        yield a.parts[1].T, a.parts[0].parts[1]
     c, parts = factors(a, context.statement.arithmetic.forms)
     if c != 1:
         return
@@ -157,25 +158,28 @@ def _congruences(context: Context, a: Term) -> Iterator[tuple[Term, Term]]:
 
 
 def _as_resolvent(context: Context, a: Term) -> Attempts:
-    """I + X Y is invertible for semidefinite X and Y, and it is invertible if I + Y X is."""
+    """I + X Y is invertible for semidefinite X and Y. And I + L M is invertible if I + M L is."""
     I, example = identity(a.rows), context.example
     rest = [x for x in summands(a) if not example.equal(x, I)]
     if len(rest) != 1 or not example.equal(a, I + rest[0]):
         return
     c, parts = factors(rest[0], context.statement.arithmetic.forms)
-    for turn in range(len(parts)):
-        turned = parts[turn:] + parts[:turn]
-        sorts = turned[0].rows
-        for cut in range(1, len(parts) + 1):
-            X = scaled(c, multiplied(turned[:cut], sorts))
+
+    def as_pair(turned: list[Term]) -> Attempts:
+        for cut in range(1, len(turned) + 1):
+            X = scaled(c, multiplied(turned[:cut], turned[0].rows))
             Y = multiplied(turned[cut:], X.columns)
-            if X.columns == sorts and example.is_semidefinite(X) and example.is_semidefinite(Y):
-                if not (theorem := context.apply("resolvent", X, Y)) or not turn:
-                    yield context.transfer(theorem, a)
-                    continue
-                context.frame.results[theorem.fact] = theorem
-                left, right = scaled(c, multiplied(parts[:turn], a.rows)), multiplied(parts[turn:], sorts)
-                yield _by_inverse(context, a, I - left @ inverse(*theorem.fact.terms) @ right)
+            if X.columns == X.rows and example.is_semidefinite(X) and example.is_semidefinite(Y):
+                yield context.apply("resolvent", X, Y)
+
+    yield context.transfer(first(as_pair(parts)), a)
+    for turn in range(1, len(parts)):
+        L = scaled(c, multiplied(parts[:turn], a.rows))
+        M = multiplied(parts[turn:], L.columns)
+        turned = identity(M.rows) + M @ L
+        if theorem := first(as_pair(parts[turn:] + parts[:turn])) or first(_as_quotient(context, turned)):
+            context.frame.results[theorem.fact] = theorem
+            yield context.apply("right inverse", a, I - L @ inverse(*theorem.fact.terms) @ M)
 
 
 def _by_blocks(context: Context, a: Term) -> Attempts:
@@ -185,7 +189,7 @@ def _by_blocks(context: Context, a: Term) -> Attempts:
         top, bottom = selection(a.rows, 0, cut), selection(a.rows, cut, n)
         if context.example.is_zero(top @ a @ bottom.T) or context.example.is_zero(bottom @ a @ top.T):
             upper, lower = (E.T @ inverse(_diagonal_block(context, a, E)) @ E for E in (top, bottom))
-            yield _by_inverse(context, a, upper + lower - upper @ a @ lower - lower @ a @ upper)
+            yield context.apply("right inverse", a, upper + lower - upper @ a @ lower - lower @ a @ upper)
             return
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import chain, count
 from operator import add
 from typing import Any, Self
@@ -44,6 +44,7 @@ def length(sorts: Sorts) -> Any:
     return size(tuple(MEMBERS if sort == SPREAD else sort for sort in kept))
 
 
+@lru_cache(maxsize=1024)
 def selection(sorts: Sorts, start: int, stop: int) -> Term:
     """The rows of the identity from block `start` up to block `stop`."""
     return terms.constant(sorts[start:stop], sorts, ((i - start, i) for i in range(start, stop)))
@@ -272,7 +273,7 @@ class Symbolic(Arithmetic):
         self.symmetries = [(clock, fact) for clock, fact in self.symmetries if clock is not draft]
         if stepped(folds, object()) != list(map(terms.unfolded, folds)):
             raise Untraceable("the step of a recursion is not the same each time", "t")
-        return state((terms.later(x, t.offset) for x in folds), t.clock)
+        return state((terms.at(x, t.offset) for x in folds), t.clock)
 
 
 def _outline(state: Any) -> object:
