@@ -11,11 +11,12 @@ from riccati_verify.arithmetic import Array, matrix
 from riccati_verify.diagnosis.assumptions import Assumptions
 from riccati_verify.diagnosis.balls import symmetric_eigenvalues
 from riccati_verify.diagnosis.constants import direct_constants, supremum_constants
+from riccati_verify.diagnosis.flow import Flow
 from riccati_verify.diagnosis.local_simulation import Blocks, LocalExperiment
 from riccati_verify.diagnosis.localization import BlockStructure
 from riccati_verify.diagnosis.model import Model
 from riccati_verify.diagnosis.records import Diagnosis, Localization, ModelSummary, ProcessNoise, Settings
-from riccati_verify.diagnosis.simulation import Flow, GlobalExperiment
+from riccati_verify.diagnosis.simulation import GlobalExperiment
 from riccati_verify.diagnosis.sizing import size_ensemble
 from riccati_verify.diagnosis.steady import split, steady_state
 from riccati_verify.errors import InputError
@@ -137,7 +138,7 @@ class Examination:
     def _flow(self) -> Flow:
         if not {"detectable", "initial_covariance"} <= self.holds or not self.model.P0.any():
             raise ArithmeticError("the filter forgets its start only if it is detectable and P0 is nondegenerate")
-        return Flow(self.model.system, self.model.P0)
+        return Flow(self.model.system, self.model.P0, self.settings.effort)
 
     def _add_localization(self, structure: BlockStructure, found: Localization) -> None:
         if all(verdict == "holds" for verdict in found.assumptions.values()):
@@ -147,19 +148,22 @@ class Examination:
         if found.assumptions["local_observations"] != "holds" or self.record.ensemble is None:
             return
         blocks = Blocks(self.model.system, structure.states, structure.sensors)
+        system, P0, settings = self.model.system, self.model.P0, self.settings
         with self._attempt("ensemble size with localization"):
-            local = LocalExperiment(self.model.system, self.model.P0, blocks, max(*found.r_u, 1) + 1, self.settings)
+            least, forgotten = max(*found.r_u, 1) + 1, self._flow.times[-1]
+            local = LocalExperiment(system, P0, blocks, least, forgotten, found.epsilon, settings)
             if not np.isfinite(local.floor):
                 raise ArithmeticError("the localized filter diverges")
+            found.bias, unsettled = local.floor, f"localized filter had not settled after {local.horizon:,} steps"
             if not local.settled:
-                self.record.notes.append(
-                    f"The localized filter had not settled after {local.bias_steps} steps, so its bias and the "
-                    "members it needs may be larger. --full runs longer."
-                )
-            found.bias = local.floor
-            found.with_localization = size_ensemble(local, self.settings)
-            unlocalized = GlobalExperiment(self._flow, self._least, self.settings, blocks.largest)
-            found.without_localization = size_ensemble(unlocalized, self.settings)
+                self.record.notes.append(f"The {unsettled}, so its bias may be larger. --full runs longer.")
+            if local.floor < settings.tolerance < local.floor + local.to_come:
+                raise ArithmeticError(f"the {unsettled}, and its bias may yet exceed the tolerance")
+            found.with_localization = size_ensemble(local, settings)
+        if found.with_localization:
+            with self._attempt("ensemble size for the error (61) without localization"):
+                unlocalized = GlobalExperiment(Flow(system, P0, settings.effort, blocks.largest), self._least, settings)
+                found.without_localization = size_ensemble(unlocalized, settings)
 
     def _add_constants(self, N: int) -> None:
         flow = Trajectory.of(split(self.model.system), matrix(self.model.P0))

@@ -100,6 +100,11 @@ class Settings(Struct):
     seed: int
     full: bool
 
+    @property
+    def effort(self) -> int:
+        """The factor on every budget of work."""
+        return 10 if self.full else 1
+
 
 class ModelSummary(Struct):
     source: str

@@ -1,172 +1,183 @@
-"""The covariance error (21) of Algorithm 1 at all times, from the initial sample alone.
+"""The largest covariance error (21) of Algorithm 1 over all time, in many trials, by branch and bound.
 
-With P0 = Z Z' and the sample covariance Z (I + D) Z', the error after any steps of the filter is exactly
-B (D^-1 + G)^-1 B', where B and G are those of the `Leap` from P0, in the coordinates of Z.
+The error is B M B' with M = (D^-1 + G)^-1; see flow.py. G grows with time, so M falls. Over a period it therefore
+lies between its values at the two ends, and one F with F'F ⪰ B'B throughout bounds all the period's errors at once.
+A period is split only for the trials in which that bound could still matter.
 """
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.random import RandomState
+from scipy.special import chdtri
 
 from riccati_verify.arithmetic import Array, matrix
-from riccati_verify.diagnosis.records import Settings
-from riccati_verify.diagnosis.sizing import Outcome, trials_within
-from riccati_verify.filters.covariances import factor
+from riccati_verify.diagnosis.flow import SKIPPED, Flow, short_factor
+from riccati_verify.diagnosis.records import History, Settings
+from riccati_verify.diagnosis.sizing import RUNS_SHOWN, WorstErrors, quantile_ranks, trials_within
 from riccati_verify.theory.sampling import sample_covariances
-from riccati_verify.theory.solvers.doubling import Leap
-from riccati_verify.theory.system import System
 
 # Work is counted in operations of a matrix product, so that no result depends on the clock.
 WORK, OVERHEAD = 1e10, 1e5
-_STACK_ENTRIES = 2**21
-_FORGOTTEN = 1e-4  # of the largest |B|², and of 1
-_NEGLIGIBLE = 3e-3  # of the largest singular value of a B
-_LONGEST = 2**45
-_REFINEMENTS, _FLAT = 4, 0.97
-_LEAST_TIMES = 4
+_STACK_ENTRIES = 2**22
+_SLACK = 0.005  # a bound this near to an error that was attained is not refined
+_PROBES, _OVERTIME = 6, 4
+_MOST_TIMES_SHOWN = 300
 
 
-def symmetric_norm(M: Array) -> Array:
-    return np.asarray(abs(np.linalg.eigvalsh(M)).max(axis=-1, initial=0))
+class _SmoothDraws(RandomState):
+    """Draws χ² by inversion, so that one seed gives errors that vary smoothly with the ensemble size."""
+
+    def chisquare(self, df: Any, size: Any = None) -> Any:
+        return chdtri(df, 1 - self.random_sample(size))
 
 
 def sampled_starts(P0: Array, members: int, trials: int, seed: int) -> Iterator[Array]:
     """Sample covariances in stacks of a bounded size."""
-    rng, size = RandomState(seed), max(_STACK_ENTRIES // P0.size, 1)
+    rng, size = _SmoothDraws(seed), max(_STACK_ENTRIES // P0.size, 1)
     for done in range(0, trials, size):
         yield sample_covariances(matrix(P0), members, min(size, trials - done), rng)
 
 
-class Response(NamedTuple):
-    B: Array
-    G: Array
+class Period:
+    """The times of a flow from index `first` to `last`."""
 
-    @property
+    def __init__(self, flow: Flow, first: int, last: int) -> None:
+        self.flow, self.first, self.last = flow, first, last
+
+    @cached_property
+    def halves(self) -> list["Period"]:
+        """Errors change fastest at first, so early periods are short."""
+        if self.first == self.last:
+            return []
+        middle = min((self.first + self.last) // 2, 4 * self.first)
+        return [Period(self.flow, self.first, middle), Period(self.flow, middle + 1, self.last)]
+
+    @cached_property
+    def envelopes(self) -> list[Array]:
+        """For the forecast and for the analysis, an F with F'F ⪰ B'B at each time."""
+        if not self.halves:
+            return [part.B for part in self.flow.responses[self.first]]
+        early, late = (half.envelopes for half in self.halves)
+        return [_envelope(*pair, self.flow.negligible) for pair in zip(early, late, strict=True)]
+
+    @cached_property
     def work(self) -> float:
-        rows, k = self.B.shape
-        return float(OVERHEAD + 1000 * (k**2 + 2 * rows**2) + 2 * k * rows * (k + rows))
+        """Of `bound`, for one trial."""
+        k, rows = self.envelopes[0].shape[1], [len(F) for F in self.envelopes]
+        eigenvalues = sum(1000 * r**2 + 4 * k * r * (k + r) for r in rows)
+        return float(OVERHEAD + 1000 * k**2 + eigenvalues * (2 if self.halves else 1))
 
-    def error(self, D_inv: Array) -> Array:
-        return np.asarray(self.B @ np.linalg.solve(D_inv + self.G, self.B.T))
-
-
-class Moment(NamedTuple):
-    """The forecast and the analysis at one time."""
-
-    responses: list[Response]
-    covariances: Array
-    gain: float  # the largest factor by which they carry a small initial error
-
-
-class Flow:
-    """The Kalman filter until it has forgotten its start, on a geometric grid of times that is refined at its peaks."""
-
-    def __init__(self, system: System, P0: Array) -> None:
-        Z = factor("P0", P0)
-        self.P0, self.Z = P0, Z[:, Z.any(axis=0)]
-        start, none = matrix(P0), 0 * system.identity
-        self._observe = Leap.one_step(System(system.identity, system.H, system.R), none, start)
-        self._leaps = {0: Leap(system.identity, none, none), 1: Leap.one_step(system, none, start)}
-        found = self._until_forgotten(32 if system.d <= 30 else 8 if system.d <= 100 else 2)
-        for _ in range(_REFINEMENTS):
-            found |= {t: self._moment(t) for t in _beside_sharp_peaks(found)}
-        self.times = sorted(found)
-        self.moments = [found[t] for t in self.times]
-
-    def _leap(self, t: int) -> Leap:
-        if t not in self._leaps:
-            last = min(t & -t, t // 2)  # the lowest binary digit, or half of a power of two
-            self._leaps[t] = self._leap(t - last).then(self._leap(last))
-        return self._leaps[t]
-
-    def _moment(self, t: int) -> Moment:
-        pair = self._leap(t), self._leap(t).then(self._observe)
-        responses = [Response(B.entries @ self.Z, self.Z.T @ G.entries @ self.Z) for B, G, _ in pair]
-        # In exact arithmetic G ⪯ I.
-        if not all(np.isfinite(B).all() and G.diagonal().max() < 1.001 for B, G in responses):
-            raise ArithmeticError("the closed forms lose their accuracy in float64")
-        gain = sum(float(symmetric_norm(B.T @ B)) for B, _ in responses)
-        return Moment(responses, np.stack([self.P0 + leap.Delta.entries for leap in pair]), gain)
-
-    def _until_forgotten(self, per_octave: int) -> dict[int, Moment]:
-        found, t, stride, peak = {}, 0, 1, 0.0
-        while t < _LONGEST:
-            found[t] = self._moment(t)
-            peak = max(peak, found[t].gain)
-            # A direction with little variance is small in B Z while it grows, but not in B.
-            if found[t].gain <= _FORGOTTEN * peak and abs(self._leap(t).B.entries).max() ** 2 <= _FORGOTTEN:
-                return found
-            stride *= 2 if t >= 2 * per_octave * stride else 1
-            t += stride
-        raise ArithmeticError(f"the filter has not forgotten its start after {_LONGEST:.0e} steps")
+    def bound(self, D_inv: Array) -> Array:
+        """For each trial, at least the largest error in the period. At a single time, the error itself."""
+        responses = self.flow.responses
+        if not self.halves:
+            return np.asarray(sum(self.flow.measure(part.error(D_inv)) for part in responses[self.first]))
+        F, split = np.vstack(self.envelopes), len(self.envelopes[0])
+        informations = responses[self.first][0].G, responses[self.last][1].G
+        ends = [np.split(np.linalg.solve(D_inv + G, F.T), [split], axis=-1) for G in informations]
+        total = np.zeros(len(D_inv))
+        for envelope, most, least in zip(self.envelopes, *ends, strict=True):
+            total += np.linalg.eigvalsh([envelope @ most, -envelope @ least]).max(axis=(0, -1), initial=0)
+        return total
 
 
-def _peaks(values: Array) -> Array:
-    """The local maxima that reach half of the largest value."""
-    around = np.pad(values, 1)
-    return np.asarray((values >= np.maximum(around[:-2], around[2:])) & (values >= values.max() / 2))
-
-
-def _beside_sharp_peaks(found: dict[int, Moment]) -> set[int]:
-    """New times, halfway from the highest few peaks to their neighbours."""
-    times = np.array(sorted(found))
-    gains = np.array([found[t].gain for t in times])
-    middles = set()
-    for i in sorted(np.flatnonzero(_peaks(gains)), key=lambda i: -gains[i])[:2]:
-        near = slice(max(i - 1, 0), i + 2)
-        if gains[near].min() < _FLAT * gains[i]:
-            middles |= set(((times[near] + times[i]) // 2).tolist())
-    return middles - found.keys()
+def _envelope(F: Array, other: Array, negligible: float) -> Array:
+    """A factor of F'F plus the positive part of the other's excess over it."""
+    both = np.vstack([F, other])
+    basis = np.linalg.qr(both.T)[0] if len(both) < both.shape[1] else np.eye(both.shape[1])
+    own, others = F @ basis, other @ basis
+    excess, V = np.linalg.eigh(others.T @ others - own.T @ own)
+    if not (excess > negligible).any():
+        return F
+    return np.asarray(short_factor(own.T @ own + V * excess.clip(0) @ V.T, negligible) @ basis.T)
 
 
 class GlobalExperiment:
-    """Algorithm 1. `measure` takes a stack of symmetric matrices to their sizes."""
+    """Algorithm 1, on the times of a flow."""
 
     floor = 0.0
 
-    def __init__(
-        self, flow: Flow, least: int, settings: Settings, measure: Callable[[Array], Array] = symmetric_norm
-    ) -> None:
-        self.times, self.least, self.seed, self.measure = flow.times, least, settings.seed, measure
-        self.scale = float(max(measure(moment.covariances).sum() for moment in flow.moments))
-        shorten = _shortened if measure is symmetric_norm else lambda response: response
-        self.responses = [tuple(map(shorten, moment.responses)) for moment in flow.moments]
-        self.gains = np.array([moment.gain for moment in flow.moments])
-        self.k = flow.Z.shape[1]
-        self.costs = np.array([forecast.work + analysed.work for forecast, analysed in self.responses])
-        self.work = WORK * (1 + self.k / 50) * (10 if settings.full else 1)
-        self.trials = trials_within(self.work, 16 * self.costs.mean(), settings.delta)
-        self.pilots = int(np.clip(self.work / 4 / self.costs.sum(), 2, 64))
+    def __init__(self, flow: Flow, least: int, settings: Settings) -> None:
+        self.flow, self.least, self.seed, self.scale = flow, least, settings.seed, flow.scale
+        self.horizon, self.k = flow.times[-1], flow.Z.shape[1]
+        self.whole = Period(flow, 0, len(flow.times) - 1)
+        peak = int(
+            np.argmax([sum(float(np.linalg.norm(part.B @ part.B.T)) for part in pair) for pair in flow.responses])
+        )
+        self.peak = Period(flow, peak, peak)
+        self.work = WORK * (1 + self.k / 50) * settings.effort
+        self.trials = trials_within(self.work, 8 * self.whole.work, settings.delta)
+        self.ranks = quantile_ranks(self.trials, settings.delta)
         self.is_cheap = self.k <= 60
 
-    def _errors(self, members: int, trials: int, times: Array) -> Array:
-        stacks = []
+    def _inverses(self, members: int, trials: int) -> Iterator[Array]:
+        """Stacks of D^-1."""
         for S in sampled_starts(np.eye(self.k), members, trials, self.seed):
-            D_inv = np.linalg.inv(S - np.eye(self.k))
-            parts = [[self.measure(part.error(D_inv)) for part in self.responses[i]] for i in times]
-            stacks.append(np.sum(parts, axis=1))
-        return np.asarray(np.hstack(stacks).T / self.scale)
+            yield np.linalg.inv(S - np.eye(self.k))
 
-    def pilot(self, members: int) -> Array:
-        return self._errors(members, self.pilots, np.arange(len(self.times)))
+    def typical_error(self, members: int) -> float:
+        return float(max(self.peak.bound(D_inv).max() for D_inv in self._inverses(members, RUNS_SHOWN)) / self.scale)
 
-    def run(self, members: int) -> Outcome:
-        """The pilot finds the times at which the error peaks, and the trials take as many as the work allows."""
-        runs = self.pilot(members)
-        # A few trials miss the tail, so add two standard deviations of the error along the leading direction.
-        reach = runs + 2 * self.gains * np.sqrt(2 / members) / self.scale
-        shares, typical = (reach / reach.max(axis=1, keepdims=True)).max(axis=0), reach.mean(axis=0)
-        peaks = _peaks(typical) | _peaks(runs.mean(axis=0))
-        order = np.lexsort((-typical, -shares, ~peaks))
-        count = np.searchsorted(np.cumsum(self.costs[order]), self.work / self.trials)
-        times = order[: max(count, min(np.sum(peaks | (shares > 3 / 4)), _LEAST_TIMES))]
-        return Outcome(self._errors(members, self.trials, times).max(axis=1), runs)
+    def history(self, members: int) -> History:
+        runs, times = RUNS_SHOWN if self.is_cheap else 2, len(self.flow.times)
+        most = int(np.clip(self.work / 8 / runs / self.peak.work, 16, _MOST_TIMES_SHOWN))
+        shown = np.arange(times) if times <= most else np.unique(np.geomspace(1, times, most).round().astype(int) - 1)
+        D_inv = np.concatenate(list(self._inverses(members, runs)))
+        errors = np.transpose([Period(self.flow, i, i).bound(D_inv) for i in shown.tolist()]) / self.scale
+        return History(members, [self.flow.times[i] for i in shown], errors[np.isfinite(errors).all(axis=1)].tolist())
+
+    def run(self, members: int) -> WorstErrors:
+        search = _WorstErrorSearch(self)
+        for D_inv in self._inverses(members, self.trials):
+            search.add(D_inv)
+        skipped = SKIPPED * (self.horizon >= len(self.flow.times))
+        bounds = np.maximum(search.attained, search.bounds) * (1 + skipped)
+        return WorstErrors(search.attained / self.scale, bounds / self.scale)
 
 
-def _shortened(response: Response) -> Response:
-    """B with as few rows as its singular values need; the operator norm of the error is the same."""
-    B = response.B
-    squares, U = np.linalg.eigh(B @ B.T)
-    return response._replace(B=U[:, squares >= _NEGLIGIBLE**2 * squares[-1]].T @ B)
+class _WorstErrorSearch:
+    """For each trial, the worst error `attained` at a time that was examined, and `bounds` on those at all others.
+
+    If the work runs out, the bounds are wider, and still true.
+    """
+
+    def __init__(self, experiment: GlobalExperiment) -> None:
+        self.experiment, self.done = experiment, 0
+        self.attained, self.bounds = np.zeros((2, experiment.trials))
+
+    def add(self, D_inv: Array) -> None:
+        """Search in the next stack of trials."""
+        experiment, trials = self.experiment, self.done + np.arange(len(D_inv))
+        self.D_inv, self.work, self.spent = D_inv, experiment.work * len(D_inv) / experiment.trials, 0.0
+        self.attained[trials] = experiment.peak.bound(D_inv)
+        self._examine(experiment.whole, trials)
+        self.done += len(D_inv)
+
+    def _bound(self, period: Period, trials: Array) -> Array:
+        self.spent += 30 * OVERHEAD + len(trials) * period.work
+        return period.bound(self.D_inv[trials - self.done])
+
+    def _matters(self, bounds: Array, trials: Array) -> Array:
+        """An error below an order statistic leaves it as it is. Once work is short, only the highest one is served."""
+        ranks = self.experiment.ranks
+        rank = ranks.low if self.spent < self.work else ranks.high
+        level = np.partition(self.attained, rank)[rank] if rank >= 0 else 0
+        return np.asarray(bounds > (1 + _SLACK) * np.maximum(self.attained[trials], level))
+
+    def _examine(self, period: Period, trials: Array) -> None:
+        if not period.halves:
+            if period.first != self.experiment.peak.first:
+                self.attained[trials] = np.maximum(self.attained[trials], self._bound(period, trials))
+            return
+        # A bound that settles hardly any of a few trials is not worth computing for the rest.
+        few, may_split = trials[:_PROBES], self.spent < _OVERTIME * self.work
+        if not (may_split and len(trials) > 4 * _PROBES and self._matters(self._bound(period, few), few).mean() > 0.6):
+            bounds = self._bound(period, trials)
+            split = self._matters(bounds, trials) & may_split
+            self.bounds[trials[~split]] = np.maximum(self.bounds[trials[~split]], bounds[~split])
+            trials = trials[split]
+        for half in period.halves if len(trials) else ():
+            self._examine(half, trials)

@@ -12,28 +12,45 @@ from riccati_verify.evidence.statistics import critical_count
 MOST_MEMBERS = 10**12
 _EACH_SIDE = 0.025
 _MOST_EVALUATIONS = 20
-_RUNS_SHOWN = 8
+RUNS_SHOWN = 8
 
 
-class Outcome(NamedTuple):
-    """Errors relative to the experiment's scale."""
+class WorstErrors(NamedTuple):
+    """The largest error over all time in each trial, relative to the experiment's scale, lies between these two."""
 
-    worst: Array  # over all time, in each trial
-    runs: Array  # at each of the experiment's times, in the first few trials
+    attained: Array
+    bound: Array
 
 
-class Experiment(Protocol):
-    times: list[int]
+class Simulation(Protocol):
+    """Runs of a filter from sampled initial ensembles."""
+
+    horizon: int  # the last step that was followed
     scale: float
     trials: int
     least: int  # no smaller ensemble can work
     floor: float  # the error that no ensemble size removes
     is_cheap: bool
 
-    def pilot(self, members: int) -> Array:
-        """The errors of a few trials, one in each row, at all the times."""
+    def typical_error(self, members: int) -> float:
+        """A rough figure, to start the search."""
 
-    def run(self, members: int) -> Outcome: ...
+    def run(self, members: int) -> WorstErrors: ...
+
+    def history(self, members: int) -> History: ...
+
+
+class Ranks(NamedTuple):
+    """The order statistics that estimate a quantile, and that bound it below and above."""
+
+    estimate: int
+    low: int
+    high: int
+
+
+def quantile_ranks(n: int, delta: float) -> Ranks:
+    p = 1 - delta
+    return Ranks(ceil(n * p) - 1, n - 1 - critical_count(n, delta, _EACH_SIDE), critical_count(n, p, _EACH_SIDE))
 
 
 def trials_within(work: float, work_per_trial: float, delta: float) -> int:
@@ -41,58 +58,67 @@ def trials_within(work: float, work_per_trial: float, delta: float) -> int:
     return max(ceil(5 / delta), min(int(work / work_per_trial), 2000))
 
 
-def size_ensemble(experiment: Experiment, settings: Settings) -> Sizing:
-    search = _Search(experiment, settings)
+def size_ensemble(experiment: Simulation, settings: Settings) -> Sizing:
+    search = _SizeSearch(experiment, settings)
     size = Estimate(None, None, None)
     if experiment.floor < settings.tolerance:
         middle, low, high = (search.least_members(rank) for rank in search.ranks)
-        size = Estimate(*(None if inf == N else N for N in (middle, min(low, middle), max(high, middle))))
+        high = search.confirmed(max(high, middle))
+        size = Estimate(*(None if inf == N else N for N in (middle, min(low, middle), high)))
     centre = int(size.estimate or 100 * experiment.least)
     if experiment.is_cheap:
         for factor in (1 / 64, 1 / 8, 8):
             search.outcome(max(int(centre * factor), experiment.least))
     at_members = Estimate(None, None, None) if settings.members else None
     if settings.members and settings.members >= experiment.least:
-        centre = settings.members
-        errors = (search.error(centre, rank) for rank in search.ranks)
+        errors = (search.error(settings.members, rank) for rank in search.ranks)
         at_members = Estimate(*(error if error < inf else None for error in errors))
-    shown = min(search.outcomes or [centre], key=lambda N: abs(log(N / centre)))
-    runs = search.outcome(shown).runs[:_RUNS_SHOWN]
-    points = [SizePoint(N, search.error(N, search.ranks[0])) for N in sorted(search.outcomes)]
+    points = [SizePoint(N, search.error(N, search.ranks.estimate)) for N in sorted(search.outcomes)]
+    shown = settings.members if at_members and at_members.low is not None else size.high
     return Sizing(
         members=size,
         scale=experiment.scale,
         trials=experiment.trials,
-        horizon=experiment.times[-1],
+        horizon=experiment.horizon,
         error_at_members=at_members,
         by_size=[point for point in points if point.error < inf],
-        history=History(shown, experiment.times, runs[np.isfinite(runs).all(axis=1)].tolist()),
+        history=experiment.history(int(shown or centre)),
     )
 
 
-class _Search:
-    def __init__(self, experiment: Experiment, settings: Settings) -> None:
+class _SizeSearch:
+    def __init__(self, experiment: Simulation, settings: Settings) -> None:
         self.experiment, self.tolerance = experiment, settings.tolerance
-        self.outcomes: dict[int, Outcome] = {}
-        n, p = experiment.trials, 1 - settings.delta
-        # The order statistics that estimate the p-quantile, and that bound it below and above.
-        self.ranks = ceil(n * p) - 1, n - 1 - critical_count(n, 1 - p, _EACH_SIDE), critical_count(n, p, _EACH_SIDE)
+        self.outcomes: dict[int, WorstErrors] = {}
+        self.ranks = quantile_ranks(experiment.trials, settings.delta)
 
-    def outcome(self, members: int) -> Outcome:
+    def outcome(self, members: int) -> WorstErrors:
         if members not in self.outcomes:
             self.outcomes[members] = self.experiment.run(members)
         return self.outcomes[members]
 
     def error(self, members: int, rank: int) -> float:
-        worst = np.sort(np.nan_to_num(self.outcome(members).worst, nan=inf, posinf=inf))
+        """The upper end of an interval is taken from the bounds, and the rest from errors that were attained."""
+        found = self.outcome(members)
+        worst = np.sort(np.nan_to_num(found.bound if rank == self.ranks.high else found.attained, nan=inf, posinf=inf))
         return max(float(worst[rank]), self.experiment.floor) if rank >= 0 else self.experiment.floor
+
+    def confirmed(self, members: float) -> float:
+        """This size or one a little larger, at which the trials themselves keep the promise."""
+        step = 0.01
+        while members <= MOST_MEMBERS:
+            error = self.error(int(members), self.ranks.high)
+            if error <= self.tolerance:
+                return members
+            members, step = ceil(self._extrapolated(int(members), error) * (1 + step)), 3 * step
+        return inf
 
     def least_members(self, rank: int) -> float:
         """Where this order statistic crosses the tolerance: exactly for small sizes, by interpolation for large."""
         least = self.experiment.least
         if not self.outcomes:
             first = 1000 * least
-            self.outcome(self._extrapolated(first, float(self.experiment.pilot(first).max())))
+            self.outcome(self._extrapolated(first, self.experiment.typical_error(first)))
         while True:
             failing = max((N for N in self.outcomes if self.error(N, rank) > self.tolerance), default=least - 1)
             passing = min((N for N in self.outcomes if failing < N), default=None)

@@ -97,12 +97,3 @@ def short_rounding(value: Any) -> float:
     dtype = getattr(value, "dtype", None)
     short = isinstance(dtype, np.dtype) and dtype.kind == "f" and dtype.itemsize < 8
     return _SHORT_ROUNDINGS * float(np.finfo(value.dtype).eps) if short else 0
-
-
-def __getattr__(name: str) -> Any:
-    """`factor` and `whitener` are in `covariances`."""
-    if name not in ("factor", "whitener"):
-        raise AttributeError(name)
-    from riccati_verify.filters import covariances
-
-    return getattr(covariances, name)
