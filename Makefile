@@ -27,6 +27,7 @@ reports: .venv/ready
 
 # How many mechanical mistakes in theory/ the audit notices.
 mutation: .venv/ready
+	$(BIN)/python tests/mutation/planted.py
 	$(BIN)/pip install --quiet cosmic-ray
 	$(BIN)/python tests/mutation/kill_rate.py
 

@@ -18,7 +18,7 @@ from riccati_verify.arithmetic.functions import (
     singular_values,
     spectral_radius,
 )
-from riccati_verify.arithmetic.interface import Arithmetic, Irrational, Matrix, OutOfDomain
+from riccati_verify.arithmetic.interface import Arithmetic, Irrational, Matrix, OutOfDomain, OutOfReach
 from riccati_verify.arithmetic.linalg import (
     because,
     block,
@@ -77,6 +77,7 @@ __all__ = [
     "Modular",
     "Mpmath",
     "OutOfDomain",
+    "OutOfReach",
     "Rational",
     "Scalar",
     "Verdict",

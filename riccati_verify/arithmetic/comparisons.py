@@ -16,14 +16,23 @@ Array: TypeAlias = NDArray[Any]
 NO_RATIO = -1.0
 
 
+def as_float(x: Scalar) -> float:
+    """Infinite if it is beyond the range of float64."""
+    try:
+        return float(x)
+    except OverflowError:
+        return np.inf if x > 0 else -np.inf
+
+
 class Verdict(IntEnum):
     """Ordered so that the verdict on a case is the largest among its points."""
 
     SKIPPED = 0
     HOLDS = 1
-    UNRESOLVED = 2
-    SUSPECT = 3  # an apparent violation in float64 or modulo a prime, which must be confirmed
-    VIOLATED = 4
+    PLAUSIBLE = 2  # an equality that float64 cannot fault, and may not decide
+    UNRESOLVED = 3
+    SUSPECT = 4  # an apparent violation in float64 or modulo a prime, which must be confirmed
+    VIOLATED = 5
 
 
 class Sides(NamedTuple):
@@ -37,6 +46,7 @@ class Sides(NamedTuple):
     trivial: Any = False  # where the sides agree by definition
     ranked: bool = False  # whether left / right measures how tight a bound is
     matrices: tuple[Any, Any] | None = None  # those that the numbers come from, to show with a violation
+    advisory: bool = False  # it gives a ratio and may fail, but other points decide whether the case holds
 
 
 class Points:
@@ -49,6 +59,7 @@ class Points:
         self.right = self._join((sides.right for sides in parts), dtype)
         self.terms = self._join((sides.terms for sides in parts), dtype)
         self.trivial = self._join((sides.trivial for sides in parts), bool)
+        self.advisory = self._join((sides.advisory for sides in parts), bool)
         self.equality = self._join((sides.relation == "=" for sides in parts), bool)
         self.ranked = self._join((sides.ranked for sides in parts), bool) & ~self.trivial
 
@@ -97,10 +108,11 @@ class Marks(Generic[Read]):
     points: Read
     verdicts: Array
     ratios: Array
+    noise: Any = 0  # in float64, how large a gap may be rounding
 
     @cached_property
     def case_verdicts(self) -> Array:
-        ignored = self.points.trivial & (self.verdicts <= Verdict.UNRESOLVED)
+        ignored = (self.points.trivial | self.points.advisory) & (self.verdicts <= Verdict.UNRESOLVED)
         return np.asarray(np.where(ignored, Verdict.SKIPPED, self.verdicts).max(axis=0, initial=Verdict.SKIPPED))
 
     @cached_property

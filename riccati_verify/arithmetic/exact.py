@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from math import frexp
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,8 @@ from numpy.typing import ArrayLike
 from riccati_verify.arithmetic.comparisons import NO_RATIO, Array, Marks, Read, Scalar, Sides, Verdict
 from riccati_verify.arithmetic.context import current
 from riccati_verify.arithmetic.interface import Arithmetic, Irrational, Matrix, as_scalar
+from riccati_verify.arithmetic.literals import NUDGE
+from riccati_verify.arithmetic.rounded import tightest_direction
 
 _ZERO = np.zeros(1, object)
 _NO_ORDER = "there is no order modulo a prime: declare arithmetics=RATIONAL"
@@ -84,11 +87,12 @@ class Exact(Arithmetic):
 
     def matrix(self, values: ArrayLike) -> Matrix:
         array = np.asarray(values)
-        # Cases are small dyadic rationals: one common denominator converts them at once.
-        if array.dtype == float and abs(array).max(initial=0) < 2**30:
-            numerators = (array * 2**32).astype(np.int64)
-            if (numerators == array * 2**32).all():
-                return ExactMatrix(self.assemble(numerators).data * self.number(2.0**-32))
+        # Cases are dyadic rationals: one common denominator converts them at once.
+        if array.dtype == float and array.size and not NUDGE.get():
+            shift = 62 - frexp(abs(array).max())[1]
+            numerators = np.ldexp(array, shift)
+            if (numerators % 1 == 0).all() and np.count_nonzero(numerators) == np.count_nonzero(array):
+                return ExactMatrix(self.assemble(numerators.astype(np.int64)).data * (1 / self.number(2)) ** shift)
         return self.assemble(np.frompyfunc(self.number, 1, 1)(array.astype(object)))
 
     def identity(self, size: int) -> Matrix:
@@ -101,6 +105,8 @@ def _identity(arithmetic: Exact, size: int) -> Matrix:
 
 
 def _ratio(value: Any) -> tuple[int, int]:
+    if nudge := NUDGE.get():
+        value = nudge(value)
     if isinstance(value, fmpq):
         return int(value.p), int(value.q)
     return (int(value), 1) if isinstance(value, np.integer | np.bool_) else value.as_integer_ratio()
@@ -123,7 +129,8 @@ class Rational(Exact):
     def order(self, label: str, lower: Matrix, upper: Matrix, terms: Scalar) -> Iterator[Sides]:
         # Real eigenvalues are all nonnegative exactly when these coefficients are.
         minors = np.array((lower - upper).characteristic_polynomial()[1:], object)
-        yield Sides(f"{label} (sums of principal minors)", "≤", _ZERO, minors, matrices=(lower, upper))
+        yield Sides(label, "≤", _ZERO, minors, matrices=(lower, upper))
+        yield tightest_direction(self, label, lower, upper, terms)
 
     def judge(self, read: Callable[[Arithmetic], Read]) -> Marks[Read]:
         points = read(self)

@@ -124,17 +124,7 @@ class Float64(Rounded):
         return directly()
 
     def judge(self, read: Callable[[Arithmetic], Read]) -> Marks[Read]:
-        """Sorts the points into those that clearly hold, those lost in rounding, and suspects."""
-        points = read(self)
-        gap, noise = points.gap, ROUNDING * points.size
-        excess = np.where(points.equality, abs(gap), gap)
-        # A left side of exactly zero, from terms of unknown size, may be total cancellation.
-        vanished = (points.left == 0) & (points.terms == 0)
-        lost = ~points.equality & ((abs(gap) <= noise) | vanished)
-        suspect = (excess > noise) | ~np.isfinite(gap + noise)
-        verdicts = np.where(suspect, Verdict.SUSPECT, np.where(lost, Verdict.UNRESOLVED, Verdict.HOLDS))
-        ranked = (verdicts != Verdict.UNRESOLVED) & np.isfinite(gap)
-        return Marks(points, verdicts, np.where(ranked, points.ratios(), NO_RATIO))
+        return sort_points(read(self))
 
     def on_failure(self, error: Exception) -> tuple[Verdict, str]:
         if isinstance(error, ArithmeticError | np.linalg.LinAlgError):
@@ -143,3 +133,18 @@ class Float64(Rounded):
 
 
 FLOAT64 = Float64()
+
+
+def sort_points(points: Read, errors: Scalar = 0, overflow: Verdict = Verdict.SUSPECT) -> Marks[Read]:
+    """Into those that clearly hold, those lost in rounding, and suspects. `errors` are any that were measured."""
+    gap, floor = points.gap, ROUNDING * points.size
+    noise = floor + errors
+    # A left side of exactly zero, from terms of unknown size, may be total cancellation.
+    vanished = (points.left == 0) & (points.terms == 0)
+    lost = np.where(points.equality, errors > points.size / 2**10, (abs(gap) <= noise) | vanished)
+    verdicts = np.where(lost, Verdict.UNRESOLVED, np.where(points.equality, Verdict.PLAUSIBLE, Verdict.HOLDS))
+    verdicts[np.where(points.equality, abs(gap), gap) > noise] = Verdict.SUSPECT
+    verdicts[~(finite := np.isfinite(gap + noise))] = overflow
+    # A ratio is kept only if its first digits are right.
+    ranked = (verdicts != Verdict.UNRESOLVED) & finite & (errors <= points.size / 2**10)
+    return Marks(points, verdicts, np.where(ranked, points.ratios(), NO_RATIO), noise)

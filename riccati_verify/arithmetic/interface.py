@@ -32,6 +32,10 @@ class OutOfDomain(ArithmeticError):
     """A function of symmetric or of semidefinite matrices was given another, beyond rounding."""
 
 
+class OutOfReach(ArithmeticError):
+    """A computation gave up at its limit of work. No precision would help, so the case is unresolved."""
+
+
 class Elementary(NamedTuple):
     """An irrational function of scalars, as NumPy or SciPy computes it and as mpmath does."""
 
@@ -233,6 +237,7 @@ class Arithmetic(ABC):
     bits: int  # of precision; only rounded arithmetics have it
     exact: ClassVar[bool] = False
     rough: ClassVar[bool] = False  # whether a case that it leaves unresolved is worth another look
+    cross_checks: ClassVar[bool] = False  # whether a case that it decides counts as the cross-check
 
     @property
     def batch(self) -> tuple[int, ...]:
@@ -335,7 +340,7 @@ class Arithmetic(ABC):
     def judge(self, read: Callable[["Arithmetic"], Read]) -> Marks[Read]:
         """A verdict on each point. `read` evaluates the claim in an arithmetic: this one, or a relative of it."""
 
-    def allowing_for(self, lost_bits: int) -> "Arithmetic":
+    def allowing_for(self, lost_bits: Callable[[], int]) -> "Arithmetic":
         """The arithmetic in which to judge a case that is expected to lose so many bits."""
         return self
 

@@ -1,7 +1,7 @@
 """Floats of any precision. Scalars are mpmath's; products and inverses of matrices are left to FLINT, for speed."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from operator import add, mul, sub
@@ -132,7 +132,7 @@ class MpMatrix(RoundedMatrix):
         if self.shape[0] == 1 and self.entries.any(axis=-1).all():  # one sensor is the commonest case
             length = self.arithmetic.apply(SQRT, (self @ self.T).entries)
             return self.of(length / length), length[..., 0], self.of(self.entries.mT / length)
-        U, values, Vt = self._each(mp.svd_r)
+        U, values, Vt = self._each(_svd)
         return self.of(U), values[..., 0], self.of(Vt.mT)
 
     def cholesky(self) -> Self:
@@ -143,6 +143,20 @@ class MpMatrix(RoundedMatrix):
         results = [factorize(mp.matrix(M.tolist())) for M in self.entries.reshape(-1, *self.shape)]
         stacks = [np.array([M.tolist() for M in parts], object) for parts in zip(*results, strict=True)]
         return [stack.reshape(self.layout[:-2] + stack.shape[1:]) for stack in stacks]
+
+
+def _svd(M: Any) -> tuple[Any, Any, Any]:
+    """mpmath's iteration can cycle on equal singular values. The Gram matrix, at twice the precision, cannot."""
+    with suppress(RuntimeError):
+        return tuple(mp.svd_r(M))
+    if M.rows < M.cols:
+        U, values, Vt = _svd(M.T)
+        return Vt.T, values, U.T
+    with mp.workprec(2 * mp.prec):
+        V = mp.eigsy(-M.T * M)[1]
+        U, triangle = mp.qr(M * V, mode="skinny")
+        values = [triangle[k, k] for k in range(M.cols)]
+    return U * mp.diag([mp.sign(x) or 1 for x in values]), mp.matrix(list(map(abs, values))), V.T
 
 
 def _symmetric_eigenvalues(M: Any) -> list[Any]:
@@ -168,6 +182,7 @@ class Mpmath(Rounded):
 
     bits: int = 128
     name = "mpmath"
+    cross_checks = True
 
     @property
     def description(self) -> str:
@@ -193,8 +208,8 @@ class Mpmath(Rounded):
     def identity(self, size: int) -> Matrix:
         return MpMatrix((size, size), members=[arb_mat(size, size) + 1])
 
-    def allowing_for(self, lost_bits: int) -> Arithmetic:
-        return Mpmath(self.bits + lost_bits)
+    def allowing_for(self, lost_bits: Callable[[], int]) -> Arithmetic:
+        return Mpmath(self.bits + lost_bits())
 
     def shown(self, left: Scalar, right: Scalar) -> tuple[Scalar, Scalar]:
         """A side that is nothing but rounding reads better as 0."""
@@ -221,7 +236,7 @@ class Mpmath(Rounded):
                 marks = Marks(
                     fine, np.where(pending, verdicts, marks.verdicts), np.where(pending, ratios, marks.ratios)
                 )
-                if (marks.verdicts != Verdict.UNRESOLVED).all():
+                if ((marks.verdicts != Verdict.UNRESOLVED) | fine.advisory).all():
                     break
             coarse_bits = finer.bits
         assert marks is not None

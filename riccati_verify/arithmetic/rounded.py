@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from mpmath import mp
 
-from riccati_verify.arithmetic.comparisons import Array, Scalar, Sides
+from riccati_verify.arithmetic.comparisons import Array, Scalar, Sides, as_float
 from riccati_verify.arithmetic.interface import Arithmetic, Elementary, Matrix, OutOfDomain
 
 # mpmath's own root of a negative number is silently complex.
@@ -99,3 +99,24 @@ class Rounded(Arithmetic):
         v = (upper - lower).symmetrized().eigh()[1][:, :1]
         left, right = ((v.T @ M @ v).entries[..., 0, 0] for M in (lower, upper))
         yield Sides(label, "≤", left, right, terms, ranked=True, matrices=(lower, upper))
+        yield tightest_direction(self, label, lower, upper, terms)
+
+
+def tightest_direction(arithmetic: Arithmetic, label: str, lower: Matrix, upper: Matrix, terms: Scalar) -> Sides:
+    """The two forms along the v that maximizes v' lower v / v' upper v: the least c with lower ⪯ c upper.
+
+    float64 only proposes v. Any v gives a condition that the order implies.
+    """
+    L, U = np.broadcast_arrays(*(_as_floats(M.entries) for M in (lower, upper)))
+    scales, V = np.linalg.eigh(U)
+    whitening = V * (np.where(scales > scales[..., -1:] / 2**30, scales, np.inf) ** -0.5)[..., None, :]
+    v = np.nan_to_num(whitening @ np.linalg.eigh(np.nan_to_num(whitening.mT @ L @ whitening))[1][..., -1:])
+    direction = arithmetic.matrix(np.round(v / np.maximum(abs(v).max(axis=-2, keepdims=True), 1e-300) * 2**24) / 2**24)
+    left, right = ((direction.T @ M @ direction).entries[..., 0, 0] for M in (lower, upper))
+    return Sides(label, "≤", left, right, terms * lower.shape[0], ranked=True, matrices=(lower, upper), advisory=True)
+
+
+def _as_floats(entries: Array) -> Array:
+    """Entries beyond the range of float64 become zero."""
+    floats = entries if entries.dtype == float else np.array(np.frompyfunc(as_float, 1, 1)(entries), float)
+    return np.asarray(np.where(np.isfinite(floats), floats, 0))

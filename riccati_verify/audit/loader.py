@@ -18,7 +18,7 @@ from riccati_verify.evidence import Claim, Declaration, Restatement
 from riccati_verify.evidence.gathering import note_generator
 from riccati_verify.evidence.late_binding import LateBinding
 from riccati_verify.evidence.registry import Registry, collecting
-from riccati_verify.runner.reduction import build
+from riccati_verify.runner.building import build
 from riccati_verify.runner.time_limit import time_limit
 from riccati_verify.runner.trial import Trial
 
@@ -41,7 +41,7 @@ def _load(path: Path, resolved: Path, source: bytes) -> dict[str, Declaration]:
     assert spec and spec.loader
     sys.modules[_MODULE] = module = module_from_spec(spec)
     try:
-        with time_limit(f"loading {path}"):
+        with time_limit(f"loading {path}", at_least=10):
             spec.loader.exec_module(module)
     except Unfinished:
         raise

@@ -71,7 +71,7 @@ class ShardItem(pytest.Item):
         elif seconds > 0 or self.round == 1:
             # Every claim is searched once, however short the campaign.
             sizes = Tape(dimension=campaign.dimension, horizon=campaign.horizon)
-            record = stress_claim(self.claim, seed, max(seconds, 0), sizes, ours=ours)
+            record = stress_claim(self.claim, seed, max(seconds, 0), sizes)
         else:
             pytest.skip("the campaign's time is up")
         if record.reason.startswith(Overdue.__name__):

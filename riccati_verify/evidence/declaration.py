@@ -4,10 +4,12 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+
+import numpy as np
 
 from riccati_strategies import Case, Family
 from riccati_verify.errors import InputError
@@ -104,7 +106,7 @@ class Claim:
         names = [name for name, p in self.parameters.items() if name in case.values or p.default is p.empty]
         if missing := [name for name in names if name not in case.values]:
             raise InputError(f"{self.id} takes {missing[0]!r}, but the case has {', '.join(case.values)}")
-        return Case({name: case[name] for name in names}, case.regimes)
+        return Case({name: _as_input(case[name]) for name in names}, case.regimes)
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,13 @@ class Restatement:
 
 
 Declaration: TypeAlias = Claim | Restatement
+
+
+def _as_input(value: Any) -> Any:
+    """A list of numbers or of rows is a matrix. A list of matrices or systems is a sequence, as a tuple is."""
+    if isinstance(value, list) and all(is_dataclass(item) or np.ndim(item) >= 2 for item in value):
+        value = tuple(value)
+    return tuple(map(_as_input, value)) if type(value) is tuple else value
 
 
 def _check_id(id: object) -> None:

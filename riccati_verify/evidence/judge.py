@@ -26,17 +26,20 @@ class Judgement(NamedTuple):
 
     verdict: Verdict
     ratio: float | None = None
-    reading: Reading | None = None
+    marks: Marks[Reading] | None = None
     point: int = 0
     reason: str = ""
-    ratios: tuple[tuple[str, float], ...] = ()  # the largest of each labelled bound
+    is_final: bool = False  # unresolved for a reason that more precision would not remove
+
+    @property
+    def reading(self) -> Reading | None:
+        return self.marks.points if self.marks else None
 
     @classmethod
     def of(cls, marks: Marks[Reading]) -> "Judgement":
-        verdict, reading = Verdict(int(marks.case_verdicts)), marks.points
+        verdict = Verdict(int(marks.case_verdicts))
         if verdict == Verdict.SKIPPED:
             return cls(verdict, reason="only trivial or empty comparisons")
         point = int(np.where(marks.verdicts == verdict, marks.ratios, -2).argmax())
         ratio = float(marks.ratios[point])
-        ratios = tuple((label, float(largest)) for label, largest in marks.ratios_by_label())
-        return cls(verdict, ratio if ratio >= 0 else None, reading, point, ratios=ratios)
+        return cls(verdict, ratio if ratio >= 0 else None, marks, point)

@@ -59,7 +59,20 @@ def arrays(value: Any) -> Iterator[Array]:
 def dimension(case: strategies.Case) -> int:
     """The most rows of any matrix, or the inputs d and J where a closed form stands in for the matrices."""
     rows = [array.shape[-2] for array in arrays(tuple(case.values.values())) if array.ndim >= 2]
-    return max([0, *rows, *(case.values.get(name, 0) for name in ("d", "J"))])
+    return max([0, *rows, *(_whole(case, name) for name in ("d", "J"))])
+
+
+def _whole(case: strategies.Case, name: str) -> int:
+    return value if isinstance(value := case.values.get(name), int) else 0
+
+
+def lost_bits(case: strategies.Case) -> int:
+    """How many bits a formula may well lose on this case, to its steps and to the spread of its scales."""
+    numbers = np.concatenate([[], *(array.ravel() for array in arrays(tuple(case.values.values())) if array.ndim)])
+    exponents = np.frexp(numbers[numbers != 0])[1]
+    spread = int(exponents.max(initial=0) - exponents.min(initial=0))
+    # The closed forms (71) and (72) lose up to 4 log2|A| bits a step.
+    return 8 * _whole(case, "t") + 64 * (spread // 24)
 
 
 def bulk(case: strategies.Case) -> tuple[int, int, float]:
@@ -71,6 +84,13 @@ def bulk(case: strategies.Case) -> tuple[int, int, float]:
 
 def fingerprint(case: strategies.Case) -> int:
     """Equal for equal inputs, so that a repeated case is counted once."""
-    values = tuple(case.values.values())
-    names = tuple(value for value in values if isinstance(value, str))
-    return hash((names, *((array.shape, array.tobytes()) for array in arrays(values))))
+    return fingerprints(case, None)[0]
+
+
+def fingerprints(stack: strategies.Case, count: int | None) -> list[int]:
+    """That of each of the `count` cases of a stack."""
+    values = tuple(stack.values.values())
+    parts = [a if count and a.ndim in (1, 3) else a[None].repeat(count or 1, axis=0) for a in arrays(values)]
+    frame = hash((*(value for value in values if isinstance(value, str)), *(part.shape[1:] for part in parts)))
+    rows = np.concatenate([np.empty((count or 1, 0)), *(part.reshape(count or 1, -1) for part in parts)], axis=1)
+    return [hash((frame, row.tobytes())) for row in rows]

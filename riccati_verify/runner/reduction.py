@@ -3,50 +3,85 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from math import inf
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from riccati_strategies import Case, Tape, TapeDraw
-from riccati_verify.evidence import Claim
+from riccati_strategies import Tape
+from riccati_strategies.reach import PLAIN
 from riccati_verify.runner.inputs import bulk
 
-Build = Callable[[Tape, np.random.Generator | None], tuple[Case, Tape]]
+Built = TypeVar("Built")
 
 
-def build(claim: Claim, tape: Tape, rng: np.random.Generator | None = None) -> tuple[Case, Tape]:
-    """The claim's case from these choices, and the choices that it took."""
-    assert claim.family
-    draw = TapeDraw(tape, rng)
-    return claim.case(claim.family.build(draw)), draw.played
-
-
-class Reduction:
-    """Keeps each edit that gives a simpler case which still fails, until none does or the time is up.
+class Reduction(Generic[Built]):
+    """Keeps each edit that gives a simpler case which still fails, until none does or `most_edits` have been tried.
 
     Hypothesis's own shrinker stalls on these cases: a smaller dimension reads the old bytes in other places.
     Here a smaller shape is also tried with new entries.
     """
 
-    def __init__(self, build: Build, tape: Tape, fails: Callable[[Case], bool], fresh_attempts: int = 32) -> None:
+    def __init__(
+        self,
+        build: Callable[[Tape, np.random.Generator | None], tuple[Built, Tape]],
+        tape: Tape,
+        fails: Callable[[Built], bool],
+        fresh_attempts: int = 32,
+        *,
+        size: Callable[[Any], Any] = bulk,
+        most_edits: int = 4000,
+    ) -> None:
         self.build, self.fails, self.fresh_attempts, self.rng = build, fails, fresh_attempts, np.random.default_rng(0)
+        self.size, self.edits_left, self.deadline = size, most_edits, inf
         self.case, self.tape = build(tape, None)
-        self.deadline = 0.0
+        self.trying = self.tape  # what `fails` is being asked about
+        self._least = size(self.case)
 
-    def run(self, seconds: float) -> "Reduction":
+    def run(self, seconds: float = inf) -> "Reduction[Built]":
+        """`seconds` of processor time matter only where one case is slow."""
         self.deadline = time.process_time() + seconds
         before = None
-        while self.case is not before:
+        while self.case is not before and self._may_go_on():
             before = self.case
-            self._lower_fixed_sizes()
+            self._lower_sizes()
+            self._lower_reach()
             self._lower_shape()
             self._lower_entries()
         return self
 
-    def _lower_fixed_sizes(self) -> None:
-        for dimension in _below(self.tape.dimension or 0):
-            self._try_afresh(replace(self.tape, dimension=dimension, shape=()), self.fresh_attempts)
-        for horizon in _below(self.tape.horizon or 0):
-            self._try(replace(self.tape, horizon=horizon))
+    def _lower_sizes(self) -> None:
+        """Those that were fixed or grown."""
+        for grown in False, True:
+
+            def resized(grown: bool = grown, **sizes: Any) -> Tape:
+                return (
+                    replace(self.tape, reach=replace(self.tape.reach, **sizes))
+                    if grown
+                    else replace(self.tape, **sizes)
+                )
+
+            def current(name: str, grown: bool = grown) -> int:
+                return getattr(self.tape.reach if grown else self.tape, name) or 0
+
+            while any(self._try(resized(horizon=t)) for t in _below(current("horizon"))):
+                pass
+            while any(self._try_shapes(resized(dimension=d)) for d in _below(current("dimension"))):
+                pass
+
+    def _try_shapes(self, tape: Tape) -> bool:
+        return self._try(tape) or self._try_afresh(replace(tape, shape=()), self.fresh_attempts)
+
+    def _lower_reach(self) -> None:
+        reach = self.tape.reach
+        plain = replace(PLAIN, dimension=reach.dimension, horizon=reach.horizon, past_limits=reach.past_limits)
+        if not reach.wide or self._try_afresh(replace(self.tape, reach=plain, shape=()), 2 * self.fresh_attempts):
+            return
+        for name in "units", "grain", "scales":
+            for value in _below(getattr(self.tape.reach, name)):
+                lowered = replace(self.tape, reach=replace(self.tape.reach, **{name: value}))  # type: ignore[arg-type]
+                if self._try(lowered) or self._try_afresh(lowered, self.fresh_attempts // 8):
+                    break
 
     def _lower_shape(self) -> None:
         for i, choice in enumerate(self.tape.shape):
@@ -58,26 +93,44 @@ class Reduction:
                     break
 
     def _lower_entries(self) -> None:
+        """Runs of words become zero. Then each one is halved, as a signed number or not, or loses its last bits."""
         length = len(self.tape.entries)
-        widths = sorted({max(1, length >> k) for k in range(0, 24, 2)}, reverse=True)
-        for width, divisor in [*((width, 256) for width in widths), (1, 2)]:
+        for width in sorted({max(1, length >> k) for k in range(0, 24, 2)}, reverse=True):
             for start in range(0, length, width):
-                entries, span = self.tape.entries.astype(int), slice(start, start + width)
-                if entries[span].any():
-                    entries[span] //= divisor
-                    self._try(replace(self.tape, entries=entries.astype(np.uint8)))
+                self._try_words(slice(start, start + width), lambda words: 0 * words)
+        for edit in _WORD_EDITS if self.tape.reach.wide else _WORD_EDITS[:2]:
+            for start in range(length):
+                self._try_words(slice(start, start + 1), edit)
+
+    def _try_words(self, span: slice, edit: Callable[[Any], Any]) -> None:
+        if self.tape.entries[span].any() and self._may_go_on():
+            entries = self.tape.entries.astype(int)
+            entries[span] = edit(entries[span])
+            self._try(replace(self.tape, entries=entries.astype(np.uint16)))
 
     def _try_afresh(self, tape: Tape, attempts: int) -> bool:
         return any(self._try(tape.blank(), self.rng) for _ in range(attempts))
 
     def _try(self, tape: Tape, rng: np.random.Generator | None = None) -> bool:
-        if time.process_time() > self.deadline:
+        if not self._may_go_on():
             return False
-        case, played = self.build(tape, rng)
-        if simpler := bulk(case) < bulk(self.case) and self.fails(case):
-            self.case, self.tape = case, played
-        return simpler
+        self.edits_left -= 1
+        case, self.trying = self.build(tape, rng)
+        if simpler := (size := self.size(case)) < self._least and self.fails(case):
+            self.case, self.tape, self._least = case, self.trying, size
+        return bool(simpler)
+
+    def _may_go_on(self) -> bool:
+        return self.edits_left > 0 and time.process_time() < self.deadline
+
+
+_WORD_EDITS: list[Callable[[Any], Any]] = [
+    lambda word: word // 2,
+    lambda word: word.astype(np.int16) // 2,
+    lambda word: word.astype(np.int16).astype(int) * 7 // 8,
+    lambda word: np.round(word / 2**12) * 2**12,
+]
 
 
 def _below(value: int) -> list[int]:
-    return sorted(smaller for smaller in {0, 1, 2, 3, value // 2, value - 1} if 0 <= smaller < value)
+    return sorted(smaller for smaller in {0, 1, 2, 3, value // 2, value * 3 // 4, value - 1} if 0 <= smaller < value)

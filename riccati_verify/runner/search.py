@@ -1,36 +1,39 @@
-"""The audit of one claim: pinned cases, a Hypothesis search, false variants, the mpmath cross-check."""
+"""The audit of one claim: pinned cases, Hypothesis's cases, larger ones, climbs, false variants, the cross-check."""
 
-import re
 import time
-import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import replace
 from hashlib import sha256
-from itertools import pairwise
+from itertools import cycle, islice
+from math import inf
 
-import hypothesis
 import numpy as np
-from hypothesis import HealthCheck, Phase, Verbosity
 
-from riccati_strategies import Case, Family, Tape, from_builder
+from riccati_strategies import Case, Reach, Tape
+from riccati_strategies.reach import PLAIN, WIDE
+from riccati_verify.arithmetic import Verdict
 from riccati_verify.evidence import Claim
-from riccati_verify.evidence.gathering import gather
-from riccati_verify.evidence.judge import Verdict
 from riccati_verify.evidence.records import ClaimRecord
+from riccati_verify.runner.building import adjustable_sizes, build
+from riccati_verify.runner.drawing import draw_cases
+from riccati_verify.runner.errors import noting_crashes
 from riccati_verify.runner.findings import describe
+from riccati_verify.runner.hunt import Hunt
 from riccati_verify.runner.inputs import fingerprint
-from riccati_verify.runner.profiles import Profile
+from riccati_verify.runner.profiles import Effort, Profile, Sizes
+from riccati_verify.runner.screen import suited
 from riccati_verify.runner.summary import conclude
 from riccati_verify.runner.tally import Tally
+from riccati_verify.runner.time_limit import Overdue
 from riccati_verify.runner.trial import Trial
 
-_ROUNDS = 8  # of `profile.cases` examples each, to make up for repeated, skipped and unresolved ones
+_ROUNDS = 8  # of `cases` examples each, to make up for repeated, skipped and unresolved ones
 _LEAST_ROUND = 50
 _SHRINKING_SECONDS = 10
-_ADVICE = {  # for errors that come from FLINT
-    "unsupported operand.*flint": "in exact arithmetic write number(0.5) or number(1) / 3",
-    "nmods cannot be ordered": "declare arithmetics=RATIONAL",
-}
+_ATTEMPTS_AT_A_SIZE = 6
+# Fine entries at moderate scales most often: there lie the bounds that are only slightly too small.
+_CLIMBED = (WIDE[2], WIDE[5], WIDE[2], WIDE[7], WIDE[2], WIDE[4], WIDE[5], Reach(True, 3, 4, WIDE[2].grain))
 
 
 def derive_seed(*parts: object) -> int:
@@ -39,50 +42,45 @@ def derive_seed(*parts: object) -> int:
 
 
 def audit_claim(claim: Claim, profile: Profile, seed: int, *, needs_variant: bool = True) -> ClaimRecord:
-    start = time.process_time()
-    tally = Tally(claim, profile)
-    needed, problems = 1, list[str]()
+    start, effort = time.process_time(), profile.effort(claim.place.role)
+    tally, rng = Tally(claim, effort), np.random.default_rng(derive_seed(seed, claim.id))
+    needed, problems, unmet = 1, list[str](), ""
     with noting_crashes(problems):
         unmet = run_pinned(tally)
-        if claim.family:
-            needed = tally.decided + profile.cases
-            _Search(tally, claim.family, seed).run(profile, needed)
-        if not any(finding.case.variant is None for finding in tally.findings):
-            tally.findings += tally.pooling.run(np.random.default_rng(derive_seed(seed, claim.id)), profile.cases)
+        if claim.family and not tally.is_violated:
+            needed = tally.decided + effort.cases
+            _Audit(tally, effort, seed, rng).run()
+        if not tally.is_violated:
+            tally.findings += tally.pooling.run(rng, effort.cases)
             unmet = unmet or tally.pooling.doubt
             for trial in tally.pooling.witnesses:
                 tally.look_for_witnesses(trial, claim.arithmetics.search)
         tally.refute_variants()
-        tally.cross_check()
+        if not tally.is_violated:
+            tally.cross_check()
     record = tally.record()
-    if problems or unmet:
-        record.status, record.reason = ("error", problems[0]) if problems else ("undecided", unmet)
+    if problem := tally.inexact or next(iter(problems), ""):
+        record.status, record.reason = "error", problem
+    elif unmet:
+        record.status, record.reason = "undecided", unmet
     record.seconds = time.process_time() - start
-    return conclude(record, needed=needed, needs_variant=needs_variant)
-
-
-@contextmanager
-def noting_crashes(problems: list[str]) -> Iterator[None]:
-    """A claim that raises gets the status `error`, with the place in its own code where it did."""
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [after for before, after in pairwise(frames) if before.name == gather.__name__]
-        place = f" (in {own[-1].name}, line {own[-1].lineno})" if own else ""
-        advice = "".join(f"; {remedy}" for symptom, remedy in _ADVICE.items() if re.search(symptom, str(error)))
-        problems.append(f"{type(error).__name__}: {error}{place}{advice}")
+    return conclude(record, needed=needed, needs_variant=needs_variant, obstacle=tally.commonest_obstacle)
 
 
 def run_pinned(tally: Tally) -> str:
     """Run the cases that the claim names. Returns what they failed to show, if anything."""
-    claim, arithmetic, unmet = tally.claim, tally.claim.arithmetics.search, ""
+    claim, unmet = tally.claim, ""
     for inputs in claim.named_cases:
         trial = Trial(claim, claim.case(inputs))
         must_attain = any(inputs is case for case in claim.attained)
-        precise = claim.arithmetics.final if must_attain else arithmetic
-        judgement = tally.examine(trial, precise, pinned=True)
-        tally.look_for_witnesses(trial, precise)
+        arithmetic = claim.arithmetics.final if must_attain else claim.arithmetics.search
+        try:
+            judgement = tally.settle(trial, arithmetic, pinned=True)
+        except (Exception, SystemExit):
+            tally.crashed = trial.case
+            raise
+        tally.count(trial, judgement, pinned=True)
+        tally.look_for_witnesses(trial, arithmetic)
         if judgement.verdict == Verdict.VIOLATED:
             tally.findings.append(describe(trial, judgement))
             break  # one is enough, and a larger case might take hours to confirm
@@ -98,75 +96,107 @@ def run_pinned(tally: Tally) -> str:
     return unmet
 
 
-class _Enough(BaseException):
-    """Ends a Hypothesis run early; it would treat an ordinary exception as a failure, and run the case again."""
+class _Audit:
+    """The drawn cases of one claim. The cheap moves come first, so that a false claim falls quickly."""
 
+    def __init__(self, tally: Tally, effort: Effort, seed: int, rng: np.random.Generator) -> None:
+        self.tally, self.claim, self.effort, self.seed, self.rng = tally, tally.claim, effort, seed, rng
+        self.hunt = Hunt(tally, self.claim.arithmetics.search, rng, _SHRINKING_SECONDS)
+        self.visited: set[int] = set()
+        self.drawn = 0  # Hypothesis's cases that were decided
+        self.spent = self._since = 0.0  # on the other moves
+        self.sizes: list[Sizes] = []
+        self.climbed = 0
 
-class _Search:
-    def __init__(self, tally: Tally, family: Family, seed: int) -> None:
-        self.tally, self.seed = tally, seed
-        self.strategy = from_builder(lambda draw: (family.build(draw), draw.played))
-        self.arithmetic = tally.claim.arithmetics.search
-        self.ratios: dict[int, float | None] = {}  # of the cases seen, by fingerprint
-        self.violation: Tape | None = None
-        self.crash: Exception | None = None
-
-    def run(self, profile: Profile, needed: int) -> None:
-        for attempt in range(_ROUNDS):
-            if not self.violation and not self._satisfied(needed):
-                self._explore(max(profile.cases, _LEAST_ROUND), attempt, needed)
-        if profile.climb and not self.violation and self.tally.worst_searched >= 0:
-            self._explore(profile.climb, _ROUNDS, None)
-        if self.violation:
-            self.tally.convict(self.violation, self.arithmetic, _SHRINKING_SECONDS)
-
-    def _satisfied(self, needed: int) -> bool:
-        """Enough cases are decided and each false variant is refuted, or else it is worth drawing more."""
-        if self.tally.decided < needed:
-            return False
-        self.tally.refute_variants()
-        return all(self.tally.refuted.values())
-
-    def _explore(self, examples: int, attempt: int, needed: int | None) -> None:
-        """Draw until `needed` cases are decided; with None, climb towards a violation instead."""
-        # Every setting is explicit, since Hypothesis loads another profile when CI is set.
-        settings = hypothesis.settings(
-            hypothesis.settings.get_profile("default"),
-            max_examples=examples,
-            phases=[Phase.generate] + [Phase.target] * (needed is None),
-            database=None,
-            deadline=None,
-            derandomize=False,
-            report_multiple_bugs=False,
-            suppress_health_check=list(HealthCheck),
-            verbosity=Verbosity.quiet,
+    def run(self) -> None:
+        effort, adjustable = self.effort, adjustable_sizes(self.claim) if self.effort.sizes else set()
+        resized = (
+            (d if "dimension" in adjustable else None, t if "horizon" in adjustable else None) for d, t in effort.sizes
         )
+        self.sizes = [sizes for sizes in dict.fromkeys(resized) if any(sizes)]
+        if effort.surveys:
+            self._draw(min(8, effort.cases), "first")
+            self._survey(effort.surveys // 3)
+            self._climb(effort.climbs // 4)
+        for attempt in range(_ROUNDS):
+            self._draw(effort.cases, attempt)
+        for sizes in self.sizes:
+            self._grow(sizes)
+        self._survey(effort.surveys - effort.surveys // 3)
+        self._climb(effort.climbs - effort.climbs // 4)
 
-        @hypothesis.seed(derive_seed(self.seed, self.tally.claim.id, attempt))
-        @settings
-        @hypothesis.given(self.strategy)
-        def example(drawn: tuple[Case, Tape]) -> None:
-            try:
-                ratio = self._visit(*drawn)
-                done = self.violation or (needed is not None and self._satisfied(needed))
-            except Exception as error:
-                self.crash, done = error, True
-            if done:
-                raise _Enough
-            if needed is None and ratio is not None:
-                hypothesis.target(ratio)
+    def _is_over(self) -> bool:
+        return self.tally.is_violated or self.spent + time.process_time() - self._since > self.effort.seconds
 
-        with suppress(_Enough):
-            example()
-        if self.crash:
-            raise self.crash
+    def _draw(self, needed: int, attempt: object) -> None:
+        def is_done() -> bool:
+            if self.tally.is_violated or self.drawn < needed:
+                return self.tally.is_violated
+            self.tally.refute_variants()
+            return needed < self.effort.cases or all(self.tally.refuted.values())
 
-    def _visit(self, case: Case, tape: Tape) -> float | None:
-        trial = Trial(self.tally.claim, self.tally.claim.case(case))
-        key = fingerprint(trial.case)
-        if key not in self.ratios:
-            judgement = self.tally.examine(trial, self.arithmetic)
-            self.tally.look_for_witnesses(trial, self.arithmetic)
-            self.ratios[key] = judgement.ratio
-            self.violation = tape if judgement.verdict == Verdict.VIOLATED else None
-        return self.ratios[key]
+        def visit(case: Case, tape: Tape) -> bool:
+            if (key := fingerprint(case)) not in self.visited:
+                self.visited.add(key)
+                if trial := self.hunt.examine(case, tape):
+                    self.drawn += 1
+                    self.tally.look_for_witnesses(trial, suited(self.hunt.arithmetic, tape))
+            return is_done()
+
+        if not is_done():
+            draw_cases(self.claim, max(needed, _LEAST_ROUND), derive_seed(self.seed, self.claim.id, attempt), visit)
+
+    def _grow(self, sizes: Sizes) -> None:
+        """Decide one case of these sizes. One that takes too long is left out of the scope, with all larger ones."""
+        arithmetics = self.claim.arithmetics
+        arithmetic = arithmetics.search if arithmetics.ordered else arithmetics.bulk(self.rng)
+        with self._timed():
+            for reach in islice(cycle((WIDE[0], PLAIN)), _ATTEMPTS_AT_A_SIZE):
+                if self._is_over() or self.hunt.examine(
+                    *build(self.claim, self._template(reach, sizes), self.rng), arithmetic
+                ):
+                    return
+
+    def _survey(self, count: int) -> None:
+        """Stacks of random cases over every reach; a third of them are larger than usual."""
+        with self._timed():
+            for k, reach in zip(range(count), cycle((PLAIN, *WIDE)), strict=False):
+                if self._is_over() or not self.tally.can_screen:
+                    return
+                sizes = self.sizes[k // 3 % len(self.sizes)] if self.sizes and k % 3 == 2 else (None, None)
+                reach = WIDE[0] if any(sizes) and k % 2 else reach
+                stacks = self.hunt.screen.reads_stacks and self.hunt.screen.builds_stacks
+                population = (8 if stacks else 1) * (1 if any(sizes) else 8)
+                self.hunt.survey(self.hunt.screen.fresh(self._template(reach, sizes), population))
+
+    def _climb(self, count: int) -> None:
+        effort = self.effort
+        with self._timed():
+            for _ in range(count):
+                if self._is_over() or not self.tally.can_climb:
+                    return
+                sizes = (
+                    self.sizes[self.rng.integers(len(self.sizes[:3]))]
+                    if self.sizes and self.climbed % 5 == 4
+                    else (None, None)
+                )
+                template = self._template(_CLIMBED[self.climbed % len(_CLIMBED)], sizes)
+                self.climbed += 1
+                self.hunt.ascend(
+                    template, shapes=3, population=effort.population, generations=effort.generations, stop=self._is_over
+                )
+
+    def _template(self, reach: Reach, sizes: Sizes) -> Tape:
+        return self.hunt.template(replace(reach, dimension=sizes[0], horizon=sizes[1]))
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        """Count the block towards the seconds of the effort. A larger case that passes its time limit ends them."""
+        self._since = time.process_time()
+        try:
+            yield
+        except Overdue:
+            if self.hunt.confirming or not self.hunt.has_grown:
+                raise
+            self.spent, self.tally.crashed = inf, None
+        self.spent += time.process_time() - self._since

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from riccati_verify.evidence import Claim, Declaration, Restatement
 from riccati_verify.evidence.estimates import pool
 from riccati_verify.evidence.records import ClaimRecord, Status, Variant
+from riccati_verify.runner.scope import join
 
 MOST_POINTS = 150
 _WORST_FIRST: tuple[Status, ...] = ("violated", "error", "not-run", "undecided", "corrected", "holds")
@@ -24,18 +25,19 @@ def blank_record(declared: Declaration) -> ClaimRecord:
     return record
 
 
-def conclude(record: ClaimRecord, *, needed: int, needs_variant: bool) -> ClaimRecord:
-    """Set the status. `needed` is the least number of decided cases."""
+def conclude(record: ClaimRecord, *, needed: int, needs_variant: bool, obstacle: str = "") -> ClaimRecord:
+    """Set the status. `needed` is the least number of decided cases, and `obstacle` what stopped the others."""
     standing = [variant.name for variant in record.false_variants if not variant.refuted]
     doubts = {
-        f"only {record.cases} of the {needed} cases needed were decided": record.cases < needed,
+        f"only {record.cases} of the {needed} cases needed were decided{obstacle and f' ({obstacle})'}": record.cases
+        < needed,
         f"false variant not refuted: {', '.join(standing)}": bool(standing),
         "it has no false variant": needs_variant and not record.false_variants,
         "no case was confirmed in mpmath": record.cross_check is None,
         "the correction's counterexample does not refute the text": bool(record.correction and not record.findings),
     }
     if any(finding.case.variant is None for finding in record.findings):
-        record.status = "violated"
+        record.status, record.reason = "violated", ""
     elif record.status not in ("error", "undecided"):
         record.reason = next((doubt for doubt, applies in doubts.items() if applies), "")
         record.status = "undecided" if record.reason else "corrected" if record.correction else "holds"
@@ -46,7 +48,7 @@ def inherit(restatement: Restatement, sources: Sequence[ClaimRecord]) -> ClaimRe
     """A restatement has the worst status among its sources, and all their evidence."""
     record = combine(blank_record(restatement), sources)
     record.restates = [source.id for source in sources]
-    record.findings, record.tightest_points, record.ratios, record.seconds = [], [], {}, 0
+    record.findings, record.tightest_points, record.ratios, record.seconds, record.crash = [], [], {}, 0, None
     record.false_variants = [
         Variant(f"{source.id}: {variant.name}", variant.refuted)
         for source in sources
@@ -70,6 +72,8 @@ def combine(record: ClaimRecord, parts: Sequence[ClaimRecord]) -> ClaimRecord:
         setattr(record, ratio, max({getattr(part, ratio) for part in parts} - {None}, default=None))
     for label in dict.fromkeys(label for part in parts for label in part.ratios):
         record.ratios[label] = max(part.ratios.get(label, 0) for part in parts)
+    record.scope = join(part.scope for part in parts)
+    record.crash = worst.crash
     histograms = [part.ratio_histogram for part in parts if part.ratio_histogram]
     record.ratio_histogram = [sum(counts) for counts in zip(*histograms, strict=True)]
     record.arithmetics = sorted({name for part in parts for name in part.arithmetics})

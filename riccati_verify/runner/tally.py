@@ -1,28 +1,35 @@
-"""What the search of one claim has seen so far, and the status that it justifies."""
+"""What the search of one claim has seen so far."""
 
 from bisect import insort
 from collections import Counter
-from functools import partial
+from contextlib import suppress
 from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
 
-from riccati_strategies import Tape
-from riccati_verify.arithmetic import Arithmetic, Array, Float64, Mpmath
+from riccati_strategies import Case
+from riccati_verify.arithmetic import Arithmetic, Array, Mpmath, Verdict
+from riccati_verify.arithmetic.comparisons import NO_RATIO, as_float
 from riccati_verify.evidence import Claim
-from riccati_verify.evidence.judge import Judgement, Verdict
+from riccati_verify.evidence.judge import Judgement
 from riccati_verify.evidence.rates import Rate
-from riccati_verify.evidence.records import RATIO_BINS, ClaimRecord, CrossCheck, Curve, Finding, Variant
+from riccati_verify.evidence.records import RATIO_BINS, ClaimRecord, Crash, CrossCheck, Curve, Finding, Variant
+from riccati_verify.evidence.statistics import Statistical
+from riccati_verify.runner.case_files import file_name, to_case_file
 from riccati_verify.runner.findings import describe
-from riccati_verify.runner.inputs import dimension
+from riccati_verify.runner.inputs import dimension, fingerprint, fingerprints
 from riccati_verify.runner.pooling import Pooling
-from riccati_verify.runner.profiles import Profile
-from riccati_verify.runner.reduction import Reduction, build
+from riccati_verify.runner.profiles import Effort
+from riccati_verify.runner.scope import Scope
+from riccati_verify.runner.screen import Screened
 from riccati_verify.runner.summary import MOST_POINTS, blank_record
 from riccati_verify.runner.trial import Trial
 
 _WITNESSES = 3  # suspects kept for each false variant, until one is confirmed
+_CROSS_CHECKS = 3  # cases tried, until mpmath resolves one
+# Once a float is known to spoil a claim, only a gap that a far larger nudge cannot explain is a counterexample.
+_NUDGE, _LARGE_NUDGE = 2.0**-42, 2.0**-12
 
 
 class Decided(NamedTuple):
@@ -32,68 +39,147 @@ class Decided(NamedTuple):
 
 
 class Tally:
-    def __init__(self, claim: Claim, profile: Profile) -> None:
-        self.claim, self.rechecks = claim, profile.rechecks
-        # A statistical case repeats one computation many times, so the smallest is large enough.
-        self.small = 0 if claim.kind in ("probability", "rate") else profile.small
+    def __init__(self, claim: Claim, effort: Effort) -> None:
+        self.claim, self.rechecks, self.small = claim, effort.rechecks, effort.small
         self.decided = self.unresolved = self.artefacts = 0
         self.skipped: Counter[str] = Counter()
+        self.obstacles: Counter[str] = Counter()  # why cases were unresolved
         self.regimes: Counter[str] = Counter()
         self.arithmetics: set[str] = set()
+        self.counted: set[int] = set()  # fingerprints, so that a repeated case counts once
+        self.scope, self.pooling = Scope(), Pooling(claim)
         self.histogram = np.zeros(RATIO_BINS + 1, int)
         self.points: list[tuple[float, float]] = []
-        self.worst_pinned = self.worst_searched = -1.0
+        self.worst_pinned = self.worst_searched = NO_RATIO
+        self.ratios: dict[str, float] = {}  # by label
         self.tightest: dict[int, Decided] = {}  # by dimension
+        self.has_bounds = self.is_statistical = False
         self.refuted: dict[str, bool] = {}
         self.witnesses: dict[str, list[tuple[int, Trial]]] = {}
         self.findings: list[Finding] = []
+        self.crashed: Case | None = None
+        self.floats: list[float] = []  # Python floats inside the claim that have opened a gap
         self.checked: CrossCheck | None = None
-        self.ratios: dict[str, float] = {}
         self.rate: Curve | None = None
-        self.pooling = Pooling(claim)
 
-    def examine(self, trial: Trial, arithmetic: Arithmetic, *, pinned: bool = False) -> Judgement:
-        """Judge one case, confirm it where the rules ask for that, and count it."""
-        judgement = trial.judge(arithmetic)
-        if judgement.verdict == Verdict.SUSPECT:
+    @property
+    def is_violated(self) -> bool:
+        return any(finding.case.variant is None for finding in self.findings)
+
+    @property
+    def inexact(self) -> str:
+        """The error to report if a Python float has opened a gap."""
+        advice = "write number(1) / 3, and take sqrt and every solver from riccati_verify.arithmetic and .theory"
+        return (
+            f"a gap is only the rounding of a Python float, such as {self.floats[0]!r}: {advice}" if self.floats else ""
+        )
+
+    @property
+    def can_screen(self) -> bool:
+        """Whether float64 can point to failures. Among many samples of a statistic it would find only luck."""
+        return self.claim.arithmetics.ordered and not self.is_statistical
+
+    @property
+    def can_climb(self) -> bool:
+        return self.can_screen and self.has_bounds
+
+    @property
+    def commonest_obstacle(self) -> str:
+        return next((reason for reason, _ in (self.skipped + self.obstacles).most_common(1)), "")
+
+    def settle(self, trial: Trial, arithmetic: Arithmetic, *, pinned: bool = False) -> Judgement:
+        """Judge one case, and confirm the verdict where the rules ask for that."""
+        first = judgement = trial.judge(arithmetic)
+        recheck = first.verdict == Verdict.UNRESOLVED and arithmetic.rough and not first.is_final
+        recheck = recheck and (pinned or (self.rechecks > 0 and dimension(trial.case) <= self.small))
+        if recheck or first.verdict in (Verdict.PLAUSIBLE, Verdict.SUSPECT):
+            self.rechecks -= recheck and not pinned
             judgement = trial.confirm()
-            self.artefacts += judgement.verdict != Verdict.VIOLATED
-        elif judgement.verdict == Verdict.UNRESOLVED and arithmetic.rough and (pinned or self.rechecks):
-            self.rechecks -= not pinned
-            judgement = trial.confirm()
-        self._count(trial, judgement, pinned)
-        self.pooling.watch(trial, judgement)
-        self.arithmetics |= trial.arithmetics
+            self.artefacts += first.verdict == Verdict.SUSPECT and judgement.verdict != Verdict.VIOLATED
+        if judgement.verdict == Verdict.VIOLATED and (floats := self._floats_behind(trial, judgement)):
+            self.crashed = self.crashed or trial.case
+            self.floats = self.floats or floats
+            return Judgement(Verdict.UNRESOLVED, reason="a Python float")
         return judgement
 
-    def _count(self, trial: Trial, judgement: Judgement, pinned: bool) -> None:
-        verdict, ratio, reading, point, reason, ratios = judgement
-        if verdict == Verdict.SKIPPED:
-            self.skipped[reason] += 1
-        elif verdict == Verdict.UNRESOLVED or reading is None:
-            self.unresolved += 1
-        else:
-            self.count_decided(np.array([-1 if ratio is None else ratio]), trial.case.regimes, pinned=pinned)
-            for label, largest in ratios:
-                if largest >= self.ratios.get(label, 0):
-                    self.ratios[label] = largest
-            if ratio is not None and (len(self.points) < MOST_POINTS or ratio > 1):
-                sides = float(reading.left[point]), float(reading.right[point])
-                self.points += [sides] if all(map(isfinite, sides)) else []
-            size = dimension(trial.case)
-            if verdict == Verdict.HOLDS and isinstance(reading.arithmetic, Mpmath):
-                check = CrossCheck(reading.arithmetic.bits, size, ratio)
-                self.checked = max(self.checked or check, check, key=_tightness)
-            elif verdict == Verdict.HOLDS:
-                seen = Decided(ratio, size, trial)
-                self.tightest[size] = max(seen, self.tightest.get(size, seen), key=_tightness)
-            self.rate = self.rate or _rate_curve(trial)
+    def is_counterexample(self, trial: Trial) -> bool:
+        judgement = trial.confirm()
+        return judgement.verdict == Verdict.VIOLATED and not self._floats_behind(trial, judgement)
 
-    def count_decided(self, ratios: Array, regimes: frozenset[str], *, pinned: bool = False) -> None:
-        """One ratio for each case; -1 where it has none."""
+    def _floats_behind(self, trial: Trial, judgement: Judgement) -> list[float]:
+        if self.floats and (reading := judgement.reading):
+            # Now and then a rounded float is short by chance.
+            gap, size = abs(reading.gap[judgement.point]), abs(reading.size[judgement.point])
+            return self.floats if gap * 2**24 < size else trial.floats_behind(judgement, _LARGE_NUDGE)
+        return trial.floats_behind(judgement, _NUDGE)
+
+    def count(self, trial: Trial, judgement: Judgement, *, pinned: bool = False, measured: bool = True) -> None:
+        """Count one case. Unless it is `measured`, it is left out of the scope, which saves time."""
+        self.arithmetics |= trial.arithmetics
+        self.is_statistical |= any(isinstance(piece, Statistical) for piece in trial.evidence)
+        self.pooling.watch(trial, judgement)
+        if marks := judgement.marks:
+            self.has_bounds = self.has_bounds or not marks.points.equality.all()
+        if judgement.verdict == Verdict.SKIPPED:
+            self.skipped[judgement.reason] += 1
+        elif not marks or judgement.verdict not in (Verdict.HOLDS, Verdict.VIOLATED):
+            self.unresolved += 1
+            self.obstacles[judgement.reason or "the sides are within rounding of each other"] += 1
+        else:
+            if self._is_new(fingerprint(trial.case)) or pinned:
+                ratio = NO_RATIO if judgement.ratio is None else judgement.ratio
+                self._count_decided(np.array([ratio]), trial.case.regimes, pinned=pinned)
+            self._keep_ratios(marks.ratios_by_label())
+            if measured:
+                self.scope.add(trial.case)
+                self._keep(trial, judgement)
+
+    def _keep(self, trial: Trial, judgement: Judgement) -> None:
+        """What the plots and the cross-check need."""
+        reading, ratio, size = judgement.reading, judgement.ratio, dimension(trial.case)
+        assert reading
+        if ratio is not None and (len(self.points) < MOST_POINTS or ratio > 1):
+            sides = as_float(reading.left[judgement.point]), as_float(reading.right[judgement.point])
+            self.points += [sides] if all(map(isfinite, sides)) else []
+        if judgement.verdict == Verdict.HOLDS and reading.arithmetic.cross_checks:
+            check = CrossCheck(reading.arithmetic.bits, size, ratio)
+            self.checked = max(self.checked or check, check, key=_tightness)
+        elif judgement.verdict == Verdict.HOLDS:
+            seen = Decided(ratio, size, trial)
+            self.tightest[size] = max(self.tightest.get(size, seen), seen, key=_tightness)
+        self.rate = self.rate or _rate_curve(trial)
+
+    def count_stack(self, screened: Screened) -> None:
+        """Count the cases of a stack that float64 has judged. Its suspects are counted when they are settled."""
+        verdicts, stack = screened.verdicts, screened.stack
+        if stack is None:
+            return
+        self.arithmetics.add("float64")
+        self.has_bounds = self.has_bounds or screened.has_bounds
+        if skipped := int(np.sum(verdicts == Verdict.SKIPPED)):
+            self.skipped["trivial, or outside the hypotheses"] += skipped
+        self.unresolved += int(np.isin(verdicts, (Verdict.PLAUSIBLE, Verdict.UNRESOLVED)).sum())
+        keys = fingerprints(stack, len(verdicts))
+        holds = np.array([k for k in np.flatnonzero(verdicts == Verdict.HOLDS).tolist() if self._is_new(keys[k])], int)
+        if len(holds):
+            self._count_decided(screened.ratios[holds], stack.regimes)
+            self._keep_ratios([(label, ratios[holds]) for label, ratios in screened.ratios_by_label])
+            self.scope.add(stack, holds)
+
+    def _is_new(self, key: int) -> bool:
+        known = len(self.counted)
+        self.counted.add(key)
+        return len(self.counted) > known
+
+    def _keep_ratios(self, by_label: list[tuple[str, Array]]) -> None:
+        for label, ratios in by_label:
+            if (largest := float(np.max(ratios))) >= self.ratios.get(label, 0):
+                self.ratios[label] = largest
+
+    def _count_decided(self, ratios: Array, regimes: frozenset[str], *, pinned: bool = False) -> None:
         self.decided += len(ratios)
-        self.regimes += Counter(dict.fromkeys(regimes, len(ratios)))
-        worst = float(ratios.max(initial=-1))
+        self.regimes.update(dict.fromkeys(regimes, len(ratios)))
+        worst = float(ratios.max())
         if worst >= 0:
             ranked = ratios[ratios >= 0]
             bins = np.where(ranked > 1, RATIO_BINS, np.minimum(ranked * RATIO_BINS, RATIO_BINS - 1))
@@ -102,16 +188,6 @@ class Tally:
                 self.worst_pinned = max(self.worst_pinned, worst)
             else:
                 self.worst_searched = max(self.worst_searched, worst)
-
-    def convict(self, tape: Tape, arithmetic: Arithmetic, seconds: float) -> None:
-        """Keep a confirmed violation, and then its shrunk form; the first stays if the time runs out."""
-        reduction = Reduction(
-            partial(build, self.claim), tape, lambda case: Trial(self.claim, case).is_violation(arithmetic)
-        )
-        others = self.findings
-        for budget in (0, seconds):
-            trial = Trial(self.claim, reduction.run(budget).case)
-            self.findings = [describe(trial, trial.confirm()), *others]
 
     def look_for_witnesses(self, trial: Trial, arithmetic: Arithmetic) -> None:
         """Try the false variants that still stand on this case."""
@@ -130,42 +206,36 @@ class Tally:
 
     def refute_variants(self) -> None:
         """Confirm the suspects of each false variant until one stands."""
-        seen = self._to_cross_check()
         for name, kept in self.witnesses.items():
-            suspects = [trial for _, trial in kept]
-            # That case is recomputed in any event, so it is the cheapest witness.
-            if suspects and seen and seen.trial.judge(Float64(), name).verdict == Verdict.SUSPECT:
-                suspects.insert(0, seen.trial)
-            self.refuted[name] |= any(trial.confirm(name).verdict == Verdict.VIOLATED for trial in suspects)
+            self.refuted[name] |= any(trial.confirm(name).verdict == Verdict.VIOLATED for _, trial in kept)
             kept.clear()
 
-    def _to_cross_check(self) -> Decided | None:
-        """The tightest small case, or else the smallest case."""
-        largest = max(self.small, min(self.tightest, default=0))
-        return max((seen for size, seen in self.tightest.items() if size <= largest), key=_tightness, default=None)
+    def _to_cross_check(self) -> list[Trial]:
+        """The tightest small cases, or else the smallest case. A statistical case is costly at any size."""
+        largest = max(0 if self.is_statistical else self.small, min(self.tightest, default=0))
+        small = [seen for size, seen in self.tightest.items() if size <= largest]
+        return [seen.trial for seen in sorted(small, key=_tightness, reverse=True)[:_CROSS_CHECKS]]
 
-    def cross_check(self, trial: Trial | None = None) -> None:
-        """Recompute a case that held in mpmath: by default, the tightest small one."""
-        if trial is None:
-            if not (seen := self._to_cross_check()):
+    def cross_check(self, chosen: Trial | None = None) -> None:
+        """Recompute in mpmath a case that held: by default, the tightest small one."""
+        for trial in [chosen] if chosen else self._to_cross_check():
+            judgement = self.settle(trial, Mpmath())
+            self.arithmetics |= trial.arithmetics
+            if judgement.verdict == Verdict.HOLDS and judgement.reading:
+                self.checked = CrossCheck(judgement.reading.arithmetic.bits, dimension(trial.case), judgement.ratio)
                 return
-            trial = seen.trial
-        judgement = trial.judge(Mpmath())
-        self.arithmetics |= trial.arithmetics
-        if judgement.verdict == Verdict.HOLDS and judgement.reading:
-            self.checked = CrossCheck(judgement.reading.arithmetic.bits, dimension(trial.case), judgement.ratio)
-        elif judgement.verdict != Verdict.VIOLATED:
-            self.checked = None
-        elif self.claim.arithmetics.final.exact:
-            raise ArithmeticError("mpmath contradicts exact arithmetic")
-        else:
-            self.findings.append(describe(trial, judgement))
+            if judgement.verdict == Verdict.VIOLATED:
+                if trial.confirm().verdict != Verdict.VIOLATED:
+                    self.crashed = trial.case
+                    raise ArithmeticError("mpmath contradicts exact arithmetic")
+                self.findings.append(describe(trial, judgement))
+                return
 
     def record(self) -> ClaimRecord:
         record = blank_record(self.claim)
         record.cases, record.unresolved, record.rounding_artefacts = (self.decided, self.unresolved, self.artefacts)
-        record.skipped, record.regimes = dict(self.skipped), dict(sorted(self.regimes.items()))
-        record.arithmetics = sorted(self.arithmetics)
+        record.skipped, record.regimes = dict(+self.skipped), dict(sorted(self.regimes.items()))
+        record.arithmetics, record.scope, record.ratios = sorted(self.arithmetics), self.scope.ranges, self.ratios
         # Shrinking may have led to a worse violation than the one that was drawn.
         shrunk = [f.ratio for f in self.findings if f.ratio and f.relation == "≤" and f.case.variant is None]
         worst = max(self.worst_pinned, self.worst_searched, *(shrunk if self.worst_searched > 1 else ()))
@@ -174,9 +244,13 @@ class Tally:
         record.ratio_histogram = self.histogram.tolist() if worst >= 0 else []
         record.tightest_points = self.points[-MOST_POINTS:] if self.findings else []
         record.cross_check, record.rate, record.findings = self.checked, self.rate, self.findings
-        record.ratios = self.ratios
-        record.estimates = self.pooling.estimates if all(f.case.variant for f in self.findings) else []
+        record.estimates = [] if self.is_violated else self.pooling.estimates
         record.case_files = [finding.file for finding in self.findings]
+        if self.crashed and not self.is_violated:
+            with suppress(TypeError, ValueError):  # the error may be that the case holds something that no case can
+                saved = to_case_file(self.claim.id, self.crashed)
+                record.crash = Crash(saved, file_name(saved))
+                record.case_files.append(record.crash.file)
         record.false_variants = [Variant(*pair) for pair in self.refuted.items()]
         return record
 
@@ -186,7 +260,8 @@ def _tightness(seen: Decided | CrossCheck) -> tuple[float, int]:
 
 
 def _rate_curve(trial: Trial) -> Curve | None:
-    rates = (piece for piece in trial.evidence if isinstance(piece, Rate))
-    return next(
-        (Curve([float(x) for x in r.x], r.curve(), slope=float(r.expected), along=r.along) for r in rates), None
-    )
+    for rate in (piece for piece in trial.evidence if isinstance(piece, Rate)):
+        curve = Curve(list(map(as_float, rate.x)), rate.curve(), slope=float(rate.expected), along=rate.along)
+        if all(map(isfinite, curve.x + curve.actual)):
+            return curve
+    return None

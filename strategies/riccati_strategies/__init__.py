@@ -8,11 +8,12 @@ from riccati_strategies.covariance import (
     draw_class,
     draw_covariance,
     draw_ensemble,
-    draw_factor,
     draw_member,
     draw_nearby,
+    draw_states,
 )
 from riccati_strategies.draw import Draw
+from riccati_strategies.factors import draw_factor
 from riccati_strategies.families import (
     class_members,
     draw_observations,
@@ -34,6 +35,7 @@ from riccati_strategies.hypotheses import (
     stating,
 )
 from riccati_strategies.plain import block_models, covariances, ensembles, systems
+from riccati_strategies.reach import Reach
 from riccati_strategies.system import GivenSystem, draw_noise, draw_system
 from riccati_strategies.tape import Tape, TapeDraw
 from riccati_strategies.weak import weak_couplings
@@ -57,6 +59,7 @@ __all__ = [
     "GivenSystem",
     "Hypothesis",
     "InClass",
+    "Reach",
     "System",
     "Tape",
     "TapeDraw",
@@ -75,6 +78,7 @@ __all__ = [
     "draw_nearby",
     "draw_noise",
     "draw_observations",
+    "draw_states",
     "draw_system",
     "draw_time",
     "ensemble_runs",

@@ -11,6 +11,7 @@ from hypothesis.errors import InvalidArgument
 
 from riccati_strategies.draw import Array, Draw
 from riccati_strategies.dyadic import block_diagonal, scaled_to, times
+from riccati_strategies.exactness import exact
 from riccati_strategies.system import GivenSystem, draw_system
 
 Coupling: TypeAlias = Literal["random", "saturated", "positive"]
@@ -53,24 +54,28 @@ class GivenModel:
         return block_diagonal([block.R for block in self.blocks])
 
 
+@exact
 def draw_block_model(
     draw: Draw,
     *,
     min_J: int = 1,
-    max_J: int = 4,
-    max_block: int = 2,
-    max_d_y: int = 2,
+    max_J: int | None = None,
+    max_block: int | None = None,
+    max_d_y: int | None = None,
     skewed: bool | None = None,
-    min_gap: float = 2.0**-7,
+    min_gap: float | None = None,
     coupling: Coupling | None = None,
 ) -> GivenModel:
-    """Blocks that each meet Assumption 1, with 0 ≤ ε ≤ 1. A stress run's dimension fixes J."""
-    if not 1 <= min_J <= max_J or max_block < 1:
+    """Blocks that each meet Assumption 1, with 0 ≤ ε ≤ 1. J is the dimension that a search grows or fixes."""
+    if min_J < 1 or (max_J is not None and max_J < min_J) or (max_block is not None and max_block < 1):
         raise InvalidArgument("block models need 1 ≤ min_J ≤ max_J and max_block ≥ 1")
-    J = draw.dimension(min_J, max_J)
+    J = draw.dimension(min_J, max_J, usual=4)
+    usual = 3 if draw.wide else 2
 
     def block() -> GivenSystem:
-        return draw_system(draw, d=draw.size(1, max_block), max_d_y=max_d_y, skewed=skewed, min_gap=min_gap)
+        return draw_system(
+            draw, d=draw.size(1, max_block or usual), max_d_y=max_d_y or usual, skewed=skewed, min_gap=min_gap
+        )
 
     identical = J > 1 and draw.sometimes(4)
     blocks = (block(),) * J if identical else tuple(block() for _ in range(J))
@@ -82,11 +87,12 @@ def draw_block_model(
     coupling = draw.choice([coupling] if coupling else COUPLINGS)
     draw.note(f"{coupling} coupling", J > 1)
     limits = kernel_matrix(alpha, J) * (1 - np.eye(J))
-    epsilon = draw.pick([1, 1 / 2, 1 / 4, 3 / 4, 1 / 8, 1 / 64, 7 / 8, 0])
+    epsilon = draw.pick([1, 1 / 2, 1 / 4, 3 / 4, 1 / 8, 1 / 64, 7 / 8, 0]) * np.minimum(draw.scale(bits=0), 1)
     draw.note("ε = 0", epsilon == 0)
     return GivenModel(blocks, draw_block_matrix(draw, sizes, sizes, limits, coupling), alpha, epsilon)
 
 
+@exact
 def draw_block_matrix(draw: Draw, rows: Sequence[int], columns: Sequence[int], limits: Array, form: Coupling) -> Array:
     """A matrix with |M_jk| ≤ limits[j, k]. Unless it is "random", each block is within 0.2% of its limit."""
     shape = (len(rows), len(columns), max(rows), max(columns))

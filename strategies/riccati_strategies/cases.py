@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from riccati_strategies.draw import Draw
 from riccati_strategies.hypotheses import Hypothesis
+from riccati_strategies.reach import PLAIN, choose_reach
 from riccati_strategies.tape import HypothesisDraw, Tape, TapeDraw
 
 Options = ParamSpec("Options")
@@ -50,13 +51,14 @@ class Family:
         values = self.builder(draw)
         return Case(values, frozenset(draw.regimes))
 
-    def strategy(self) -> st.SearchStrategy[Case]:
-        """The family as a Hypothesis strategy."""
-        return from_builder(self.build)
+    def strategy(self, *, wide: bool = True) -> st.SearchStrategy[Case]:
+        """The family as a Hypothesis strategy. With `wide=False` it keeps to small, well-scaled cases."""
+        return from_builder(self.build, wide=wide)
 
-    def sample(self, rng: np.random.Generator, count: int | None = None) -> Case:
+    def sample(self, rng: np.random.Generator, count: int | None = None, *, wide: bool = True) -> Case:
         """One random case, or `count` cases of one shape stacked along a leading axis."""
-        return self.build(TapeDraw(Tape().blank(count), rng))
+        reach = choose_reach(lambda options: int(rng.integers(options))) if wide else PLAIN
+        return self.build(TapeDraw(Tape(reach=reach).blank(count), rng))
 
 
 def family(builder: Callable[Concatenate[Draw, Options], Mapping[str, Any]]) -> Callable[Options, Family]:
@@ -71,9 +73,11 @@ def family(builder: Callable[Concatenate[Draw, Options], Mapping[str, Any]]) -> 
     return with_options
 
 
-def from_builder(builder: Callable[[TapeDraw], Built]) -> st.SearchStrategy[Built]:
+def from_builder(builder: Callable[[TapeDraw], Built], *, wide: bool = False) -> st.SearchStrategy[Built]:
+    """A Hypothesis strategy of whatever the builder makes."""
+
     @st.composite
     def built(draw: st.DrawFn) -> Built:
-        return builder(HypothesisDraw(draw))
+        return builder(HypothesisDraw(draw, wide=wide))
 
     return built()

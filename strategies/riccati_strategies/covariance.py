@@ -4,58 +4,59 @@ import numpy as np
 from hypothesis.errors import InvalidArgument
 
 from riccati_strategies.draw import Array, Draw
-from riccati_strategies.dyadic import draw_shears, scaled_to, times
+from riccati_strategies.dyadic import SHEAR_BITS, power_of_two_below, scaled_to, times
+from riccati_strategies.exactness import exact
+from riccati_strategies.factors import FACTOR_BITS, draw_echelon, draw_factor, draw_spectrum
 from riccati_strategies.system import GivenSystem
 
 
-def draw_factor(draw: Draw, d: int, rank: int | None = None) -> Array:
-    """An integer d × rank matrix Z of full column rank; by default any rank, and d most often."""
-    if rank is None:
-        rank = d - draw.size(0, d) if draw.sometimes() else d
-    if not 0 <= rank <= d:
-        raise InvalidArgument(f"rank={rank} must be between 0 and the dimension, {d}")
-    draw.note("singular P", rank < d)
-    draw.note("P = 0", rank == 0 < d)
-    Z = _draw_echelon(draw, d, rank)
-    return np.roll(draw_shears(draw, d)[0] @ Z, draw.size(0, d - 1), axis=-2) if d and draw.sometimes() else Z
-
-
-def _draw_echelon(draw: Draw, d: int, rank: int) -> Array:
-    """The leading rank × rank block is triangular with a nonzero diagonal."""
-    return np.tril(draw.integers(d, rank, bound=2), -1) + draw.pick([1, 2, 3], 1, rank) * np.eye(d, rank)
-
-
+@exact
 def draw_covariance(draw: Draw, d: int, rank: int | None = None) -> Array:
-    """A positive semidefinite Z Z', times a power of two."""
+    """A positive semidefinite Z Z', times a scale."""
     Z = draw_factor(draw, d, rank)
-    return times(draw.pick([1, 1, 1, 1 / 4, 4, 1 / 16]), Z @ Z.mT)
+    return times(draw.scale() if draw.wide else draw.pick([1, 1, 1, 1 / 4, 4, 1 / 16]), Z @ Z.mT)
 
 
+@exact
 def draw_admissible_factor(draw: Draw, system: GivenSystem) -> Array:
     """Z such that P = Z Z' has P_uu ≻ 0, as Assumption 1 asks; its rank is from r_u to d."""
     rank = system.d - draw.size(0, system.d - system.r_u)
     draw.note("singular P", rank < system.d)
-    return system.T @ _draw_echelon(draw, system.d, rank)
+    Z = draw_echelon(draw, system.d, rank, draw_spectrum(draw), FACTOR_BITS - SHEAR_BITS * bool(draw.reach.grain))
+    # A basis other than the identity has the units in it already.
+    adapted = (np.eye(system.d) == system.T).all(axis=(-2, -1))
+    return np.asarray(np.where(adapted[..., None], draw.units(system.d), 1)[..., :, None] * (system.T @ Z))
 
 
+@exact
 def draw_admissible(draw: Draw, system: GivenSystem) -> Array:
+    """A covariance with P_uu ≻ 0."""
     Z = draw_admissible_factor(draw, system)
-    return Z @ Z.mT
+    return times(draw.scale(), Z @ Z.mT)
 
 
+@exact
 def draw_nearby(draw: Draw, P: Array) -> Array:
     """P plus a small positive semidefinite matrix of rank one."""
-    v = draw_factor(draw, P.shape[-1], 1)
+    if draw.wide:  # in the units of P, or the sum would round
+        sizes = np.sqrt(P.diagonal(axis1=-2, axis2=-1))
+        sizes = power_of_two_below(np.where(sizes > 0, sizes, np.maximum(sizes.max(axis=-1, keepdims=True), 1)))
+        v = sizes[..., None] * draw_echelon(draw, P.shape[-1], 1, "general")
+    else:
+        v = draw_factor(draw, P.shape[-1], 1)
     draw.note("close pair")
     return P + times(2.0 ** -draw.pick([4, 8, 12, 16]), v @ v.mT)
 
 
+@exact
 def draw_class(draw: Draw) -> tuple[Array, Array]:
     """Endpoints p ≤ p̄ whose largest tilt √(p̄/p - 1) is dyadic, so that members can attain it."""
-    p = draw.pick([1, 1 / 4, 4, 1 / 16, 2, 1 / 2])
-    return p, p * (1 + draw.pick([1, 2, 1 / 2, 3, 0, 3 / 2, 5, 8]) ** 2)
+    p = draw.scale(bits=0) if draw.wide else draw.pick([1, 1 / 4, 4, 1 / 16, 2, 1 / 2])
+    tilts = [1, 2, 1 / 2, 3, 0, 3 / 2, 5, 8] + [1 / 32, 64, 1024] * (draw.reach.scales > 8)
+    return p, p * (1 + draw.pick(tilts) ** 2)
 
 
+@exact
 def draw_member(draw: Draw, system: GivenSystem, p: Array, p_bar: Array) -> Array:
     """A member of C(p, p̄) in adapted coordinates; half of them are extreme.
 
@@ -82,11 +83,28 @@ def draw_member(draw: Draw, system: GivenSystem, p: Array, p_bar: Array) -> Arra
     return P
 
 
-def draw_ensemble(draw: Draw, d: int, N: int | None = None, *, max_N: int = 6) -> Array:
-    """Integer members in the columns of a d × N matrix."""
-    N = draw.size(2, max_N) if N is None else N
+@exact
+def draw_towards(draw: Draw, P: Array, Q: Array) -> Array:
+    """A matrix close to P on the way to Q, and so in any convex class that holds both. It is Q if that would round."""
+    step = (Q - P) / 256
+    close = P + step
+    is_exact = (Q - step * 256 == P) & (P + step * 256 == Q) & (close - P == step) & (close - step == P)
+    draw.note("close pair")
+    return np.asarray(np.where(is_exact.all(axis=(-2, -1), keepdims=True), close, Q))
+
+
+@exact
+def draw_ensemble(draw: Draw, d: int, N: int | None = None, *, max_N: int | None = None) -> Array:
+    """Members in the columns of a d × N matrix. Unless N is limited, it grows with the dimension."""
+    N = draw.size(2, max_N or max(6, 2 * (draw.reach.dimension or 0))) if N is None else N
     if N < 2:
         raise InvalidArgument(f"an ensemble needs at least two members, not N={N}")
     draw.note("N = 2", N == 2)
     draw.note("N ≤ d", d >= N)
-    return draw.integers(d, N, bound=4)
+    return draw_states(draw, d, N)
+
+
+@exact
+def draw_states(draw: Draw, d: int, count: int, bound: int = 4) -> Array:
+    """Vectors in the columns, of one scale and in the same units."""
+    return times(draw.scale(), draw.units(d)[..., :, None] * draw.reals(d, count, bound=bound))

@@ -9,30 +9,44 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from riccati_strategies.exactness import exact
+from riccati_strategies.reach import PLAIN, Reach
+
 Array: TypeAlias = NDArray[np.float64]
 Option = TypeVar("Option")
+
+SCALE_BITS = 6  # of a scale, after its leading one
+_OVERSHOOT = 1.2  # so that a sixth of the scales are at the ends of their range
 
 
 class Draw(ABC):
     """Choices of two sorts, each of which shrinks towards its first option.
 
     The shape (`choice`, `size`, `sometimes`, `dimension`, `horizon`) is shared by all cases of a stack.
-    The entries (`pick`, `integers`, `nonzero`) differ, and come with the leading axes `batch`.
+    The entries (`pick`, `integers`, `nonzero`, `reals`, `positive`, `scale`, `units`) differ, and come with the
+    leading axes `batch`. The last four follow the `reach`, and are what a search can climb on.
     """
 
-    def __init__(self, batch: tuple[int, ...] = (), dimension: int | None = None, horizon: int | None = None):
-        self.batch = batch
-        self.fixed_dimension = dimension
-        self.fixed_horizon = horizon
-        self.regimes: set[str] = set()
+    def __init__(
+        self,
+        batch: tuple[int, ...] = (),
+        dimension: int | None = None,
+        horizon: int | None = None,
+        reach: Reach = PLAIN,
+    ) -> None:
+        self.batch, self.reach, self.wide = batch, reach, reach.wide
+        self.fixed = {"dimension": dimension, "horizon": horizon}
+        self.asked: set[str] = set()  # which of the two the builder has asked for
+        self.regimes: set[str] = {"wide"} if reach.wide else set()
+        self.rounded: list[np.ufunc] | None = None  # see `exactness`
 
     @abstractmethod
     def index(self, count: int) -> int:
         """A shape choice in range(count)."""
 
     @abstractmethod
-    def octets(self, count: int) -> NDArray[np.uint8]:
-        """`count` bytes for each case of the stack."""
+    def words(self, count: int) -> NDArray[np.uint16]:
+        """`count` random words for each case of the stack."""
 
     def choice(self, options: Sequence[Option]) -> Option:
         return options[self.index(len(options))] if len(options) > 1 else options[0]
@@ -43,23 +57,32 @@ class Draw(ABC):
     def sometimes(self, one_in: int = 2) -> bool:
         return self.index(one_in) == one_in - 1
 
-    def dimension(self, low: int, high: int) -> int:
-        """A state dimension, unless a stress run has fixed it."""
-        return self.size(low, high) if self.fixed_dimension is None else max(low, self.fixed_dimension)
+    def dimension(self, low: int, high: int | None = None, *, usual: int = 5) -> int:
+        """A state dimension. It is mostly at most `usual`, and grows without limit unless `high` is given."""
+        return self._growing("dimension", self.reach.dimension, low, high, usual)
 
-    def horizon(self, low: int, high: int) -> int:
-        """A number of time steps, unless a stress run has fixed it."""
-        return self.size(low, high) if self.fixed_horizon is None else max(low, self.fixed_horizon)
+    def horizon(self, low: int, high: int | None = None, *, usual: int = 8) -> int:
+        """A number of time steps, which grows likewise."""
+        return self._growing("horizon", self.reach.horizon, low, high, usual)
+
+    def _growing(self, name: str, grown: int | None, low: int, high: int | None, usual: int) -> int:
+        self.asked.add(name)
+        if (fixed := self.fixed[name]) is not None:
+            return max(low, fixed)
+        if grown is None:
+            return self.size(low, max(low, usual) if high is None else high)
+        return max(low, grown if high is None or (self.reach.past_limits and high > low) else min(grown, high))
 
     def seed(self) -> int:
         """For `numpy.random.RandomState`, whose streams never change, so that a saved case replays."""
         return self.index(2**32)
 
+    @exact
     def pick(self, options: ArrayLike, *shape: int) -> Array:
-        """An array whose entries are among at most 256 options."""
+        """An array whose entries are among the options."""
         values = np.asarray(options, float)
-        octets = self.octets(prod(shape)).astype(int).reshape(self.batch + shape)
-        return np.asarray(values[octets * len(values) >> 8])
+        words = self.words(prod(shape)).astype(int).reshape(self.batch + shape)
+        return np.asarray(values[words * len(values) >> 16])
 
     def integers(self, *shape: int, bound: int = 3) -> Array:
         """Entries from -bound to bound."""
@@ -67,6 +90,43 @@ class Draw(ABC):
 
     def nonzero(self, *shape: int, bound: int = 2) -> Array:
         return self.pick(_by_magnitude(bound)[1:], *shape)
+
+    def signed(self, *shape: int) -> Array:
+        """Entries from -1 to 1, of 16 bits, which shrink towards 0."""
+        return np.asarray(self.words(prod(shape)).astype(np.int16).reshape(self.batch + shape) / 2**15)
+
+    @exact
+    def reals(self, *shape: int, bound: int = 2, bits: int | None = None) -> Array:
+        """Entries from -bound to bound: integers in a plain case, and of up to `bits` more bits in a fine one."""
+        steps = 2 ** min(self.reach.grain, self.reach.grain if bits is None else bits)
+        return np.asarray(np.round(self.signed(*shape) * (bound * steps + 0.499)) / steps + 0.0)
+
+    @exact
+    def positive(self, *shape: int, bound: int = 2) -> Array:
+        """Entries above 0 and up to `bound`, as fine as `reals`, which shrink towards 1."""
+        steps = 2**self.reach.grain
+        signed = self.signed(*shape)
+        value = 1 + signed * np.where(signed < 0, 1, bound - 1 / 2) if steps > 1 else 1 + abs(signed) * bound - 0.499
+        return np.asarray(np.clip(np.round(value * steps), 1, bound * steps) / steps)
+
+    def exponents(self, most: float, *shape: int) -> Array:
+        """Entries from -most to most, whole unless the case is fine."""
+        exponents = np.clip(self.signed(*shape) * most * _OVERSHOOT, -most, most)
+        return np.asarray(exponents if self.reach.grain else np.round(exponents))
+
+    @exact
+    def scale(self, *, bits: int = SCALE_BITS) -> Array:
+        """A positive factor for each case: 1 in a plain one, and from 2^-24 to 2^24 in the widest."""
+        if not self.wide:
+            return self.zeros() + 1
+        exponent = self.exponents(self.reach.scales)
+        steps = 2 ** min(bits, self.reach.grain)
+        return np.asarray(2 ** np.floor(exponent) * np.round(2 ** (exponent % 1) * steps) / steps)
+
+    @exact
+    def units(self, d: int) -> Array:
+        """A power of two for each of d variables: 1 in a plain case, and from 2^-10 to 2^10 in the widest."""
+        return np.asarray(2 ** np.round(self.exponents(self.reach.units, d))) if self.wide else self.zeros(d) + 1
 
     def zeros(self, *shape: int) -> Array:
         return np.zeros(self.batch + shape)

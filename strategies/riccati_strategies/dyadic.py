@@ -8,12 +8,18 @@ from numpy.typing import ArrayLike
 from riccati_strategies.draw import Array, Draw
 
 _KEPT_BITS = 10
+SHEAR_BITS = 6
 
 
 def round_down(x: ArrayLike) -> Array:
     """The nearest number of ten significant bits below x ≥ 0, so that later products are exact."""
     mantissa, exponent = np.frexp(x)
     return np.asarray(np.ldexp(np.floor(mantissa * 2**_KEPT_BITS), exponent - _KEPT_BITS))
+
+
+def power_of_two_below(x: ArrayLike) -> Array:
+    """The largest power of two that is at most x > 0."""
+    return np.asarray(np.ldexp(1 / 2, np.frexp(x)[1]))
 
 
 def norm_from_above(M: Array) -> Array:
@@ -56,3 +62,11 @@ def draw_shears(draw: Draw, d: int) -> tuple[Array, Array]:
         shear[..., rows, columns] = entries(len(rows), bound=1)
         T, T_inv = T + T @ shear, T_inv - shear @ T_inv
     return T, T_inv
+
+
+def draw_fine_shear(draw: Draw, d: int, split: int) -> tuple[Array, Array]:
+    """[I 0; X I] and its inverse, with `split` columns in X. Up to a rotation, it tilts two subspaces in any way."""
+    bits = SHEAR_BITS if draw.reach.scales <= 8 else SHEAR_BITS // 2  # near the circle, the eigenvalues need the bits
+    X = draw.zeros(d, d)
+    X[..., split:, :split] = draw.reals(d - split, split, bits=bits)
+    return draw.eye(d) + X, draw.eye(d) - X

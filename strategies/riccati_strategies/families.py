@@ -11,6 +11,8 @@ from riccati_strategies.covariance import (
     draw_ensemble,
     draw_member,
     draw_nearby,
+    draw_states,
+    draw_towards,
 )
 from riccati_strategies.draw import Array, Draw
 from riccati_strategies.hypotheses import (
@@ -28,16 +30,16 @@ from riccati_strategies.hypotheses import (
 from riccati_strategies.system import draw_system
 
 
-def draw_time(draw: Draw, min_t: int, max_t: int) -> int:
-    t = draw.horizon(min_t, max_t)
+def draw_time(draw: Draw, min_t: int, max_t: int | None, usual: int = 8) -> int:
+    t = draw.horizon(min_t, max_t, usual=usual)
     draw.note("t = 0", t == 0)
     return t
 
 
 def draw_observations(draw: Draw, d_y: int, t: int) -> tuple[Array, ...]:
     """Arbitrary data y_0, ..., y_t."""
-    data = draw.integers(t + 1, d_y, 1, bound=4)
-    return tuple(data[..., s, :, :] for s in range(t + 1))
+    data = draw_states(draw, d_y, t + 1)
+    return tuple(data[..., s : s + 1] for s in range(t + 1))
 
 
 def _of_trajectories(*, min_t: int = 0, admissible: bool = False, **options: Any) -> dict[str, Hypothesis]:
@@ -68,7 +70,7 @@ def _of_system(*, skewed: bool | None = None, max_stable: int | None = None, **o
 @family
 @stating(_of_trajectories)
 def trajectories(
-    draw: Draw, /, *, min_t: int = 0, max_t: int = 8, admissible: bool = False, **options: Any
+    draw: Draw, /, *, min_t: int = 0, max_t: int | None = None, admissible: bool = False, **options: Any
 ) -> dict[str, Any]:
     """`system`, `P` and `t`. P has any rank; an admissible one has P_uu ≻ 0."""
     system = draw_system(draw, **options)
@@ -91,20 +93,21 @@ def trajectory_pairs(draw: Draw, /, **options: Any) -> dict[str, Any]:
 
 @family
 @stating(_of_class_members)
-def class_members(draw: Draw, /, *, min_t: int = 0, max_t: int = 20, **options: Any) -> dict[str, Any]:
+def class_members(draw: Draw, /, *, min_t: int = 0, max_t: int | None = None, **options: Any) -> dict[str, Any]:
     """An adapted `system`, endpoints `p` ≤ `p_bar`, two members `P` and `Q` of that class, and `t`."""
     system = draw_system(draw, skewed=False, **options)
     p, p_bar = draw_class(draw)
     P, Q = (draw_member(draw, system, p, p_bar) for _ in range(2))
     if draw.sometimes(3):
-        Q = P + (Q - P) / 256  # the class is convex
-        draw.note("close pair")
-    return {"system": system, "p": p, "p_bar": p_bar, "P": P, "Q": Q, "t": draw_time(draw, min_t, max_t)}
+        Q = draw_towards(draw, P, Q)
+    return {"system": system, "p": p, "p_bar": p_bar, "P": P, "Q": Q, "t": draw_time(draw, min_t, max_t, 20)}
 
 
 @family
 @stating(lambda **options: {"system": _of_system(**options), **_of_runs(**options)})
-def ensemble_runs(draw: Draw, /, *, min_t: int = 0, max_t: int = 2, max_N: int = 6, **options: Any) -> dict[str, Any]:
+def ensemble_runs(
+    draw: Draw, /, *, min_t: int = 0, max_t: int | None = None, max_N: int | None = None, **options: Any
+) -> dict[str, Any]:
     """`system`, forecast `members` in columns, a prior `m` and `P`, and `observations` up to time `t`."""
     system = draw_system(draw, **options)
     return {"system": system, **_draw_run(draw, system.d, system.d_y, min_t, max_t, max_N)}
@@ -112,17 +115,19 @@ def ensemble_runs(draw: Draw, /, *, min_t: int = 0, max_t: int = 2, max_N: int =
 
 @family
 @stating(lambda min_J=1, **options: {"model": AnyBlockModel(min_J), **_of_runs(**options)})
-def localized_runs(draw: Draw, /, *, min_t: int = 0, max_t: int = 2, max_N: int = 5, **options: Any) -> dict[str, Any]:
+def localized_runs(
+    draw: Draw, /, *, min_t: int = 0, max_t: int | None = None, max_N: int | None = None, **options: Any
+) -> dict[str, Any]:
     """As `ensemble_runs`, with a block `model`; other keywords go to `draw_block_model`."""
     model = draw_block_model(draw, **options)
     return {"model": model, **_draw_run(draw, model.d, model.d_y, min_t, max_t, max_N)}
 
 
-def _draw_run(draw: Draw, d: int, d_y: int, min_t: int, max_t: int, max_N: int) -> dict[str, Any]:
-    t = draw_time(draw, min_t, max_t)
+def _draw_run(draw: Draw, d: int, d_y: int, min_t: int, max_t: int | None, max_N: int | None) -> dict[str, Any]:
+    t = draw_time(draw, min_t, max_t, usual=2)
     return {
         "members": draw_ensemble(draw, d, max_N=max_N),
-        "m": draw.integers(d, 1),
+        "m": draw_states(draw, d, 1, bound=3),
         "P": draw_covariance(draw, d),
         "observations": draw_observations(draw, d_y, t),
         "t": t,

@@ -7,16 +7,21 @@ from hypothesis import strategies as st
 from numpy.typing import NDArray
 
 from riccati_strategies.draw import Draw
+from riccati_strategies.reach import PLAIN, Reach, choose_reach
 
 
 @dataclass(frozen=True, eq=False)
 class Tape:
-    """The choices of shape, and the bytes behind the entries: one row of them for each case of a stack."""
+    """The choices of shape, and the words behind the entries: one row of them for each case of a stack.
+
+    `dimension` and `horizon` fix those sizes, whatever the family states.
+    """
 
     shape: tuple[int, ...] = ()
-    entries: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
+    entries: NDArray[np.uint16] = field(default_factory=lambda: np.zeros(0, np.uint16))
     dimension: int | None = None
     horizon: int | None = None
+    reach: Reach = PLAIN
 
     def member(self, index: int) -> "Tape":
         """One case of a stack. A single case is its own member."""
@@ -24,14 +29,14 @@ class Tape:
 
     def blank(self, count: int | None = None) -> "Tape":
         """The same shape with no entries yet, for one case or for a stack."""
-        return replace(self, entries=np.zeros((0,) if count is None else (count, 0), np.uint8))
+        return replace(self, entries=np.zeros((0,) if count is None else (count, 0), np.uint16))
 
 
 class TapeDraw(Draw):
     """Plays a tape. Past its end, choices are random if there is a generator, and otherwise the simplest."""
 
     def __init__(self, tape: Tape, rng: np.random.Generator | None = None) -> None:
-        super().__init__(tape.entries.shape[:-1], tape.dimension, tape.horizon)
+        super().__init__(tape.entries.shape[:-1], tape.dimension, tape.horizon, tape.reach)
         self._tape, self._rng, self._entries = tape, rng, tape.entries
         self._shape: list[int] = []
         self._used = 0
@@ -44,18 +49,18 @@ class TapeDraw(Draw):
         self._shape.append(index)
         return index
 
-    def octets(self, count: int) -> NDArray[np.uint8]:
+    def words(self, count: int) -> NDArray[np.uint16]:
         start, self._used = self._used, self._used + count
         while self._used > self._entries.shape[-1]:
-            self._entries = np.concatenate([self._entries, self._new_octets()], axis=-1)
+            self._entries = np.concatenate([self._entries, self._new_words()], axis=-1)
         return self._entries[..., start : self._used]
 
     def _new_index(self, count: int) -> int:
         return int(self._rng.random() * count) if self._rng else 0
 
-    def _new_octets(self) -> NDArray[np.uint8]:
+    def _new_words(self) -> NDArray[np.uint16]:
         size = (*self.batch, max(self._used, 128))
-        return self._rng.integers(256, size=size, dtype=np.uint8) if self._rng else np.zeros(size, np.uint8)
+        return self._rng.integers(2**16, size=size, dtype=np.uint16) if self._rng else np.zeros(size, np.uint16)
 
     @property
     def played(self) -> Tape:
@@ -64,15 +69,27 @@ class TapeDraw(Draw):
 
 
 class HypothesisDraw(TapeDraw):
-    """One case that Hypothesis can shrink.
+    """One case whose shape Hypothesis chooses, integer by integer, and so can shrink."""
 
-    Choices are cut from long byte strings. Those are quick to draw, and uniform: choices drawn one by one
-    are mostly zero once Hypothesis mutates a case, and the simplest regimes crowd out the rest.
-    """
+    def __init__(self, draw: st.DrawFn, *, wide: bool = False, grow: bool = True) -> None:
+        self._draw = draw
+        super().__init__(Tape(reach=choose_reach(self._new_index, grow=grow) if wide else PLAIN))
 
-    def __init__(self, draw: st.DrawFn) -> None:
-        super().__init__(Tape())
-        self._draw, self._for_shape = draw, b""
+    def _new_index(self, count: int) -> int:
+        return self._draw(st.integers(0, count - 1))
+
+    def _new_words(self) -> NDArray[np.uint16]:
+        octets = np.frombuffer(self._draw(_ENTRY_BYTES), np.uint8)
+        if self._entries.size < _MOST_DRAWN:
+            return np.array(256 * octets.astype(int), np.uint16)
+        # Hypothesis refuses long examples, so now a few bytes seed many. Zeros still give the simplest entries.
+        return np.random.default_rng(octets).integers(2**16 if octets.any() else 1, size=self._used, dtype=np.uint16)
+
+
+class UniformHypothesisDraw(HypothesisDraw):
+    """For a search that shrinks by itself. The shape is cut from a byte string, which is quicker, and uniform."""
+
+    _for_shape = b""
 
     def _new_index(self, count: int) -> int:
         length = (count.bit_length() + 7) // 8
@@ -80,13 +97,6 @@ class HypothesisDraw(TapeDraw):
             self._for_shape += self._draw(_SHAPE_BYTES)
         taken, self._for_shape = self._for_shape[:length], self._for_shape[length:]
         return int.from_bytes(taken) % count
-
-    def _new_octets(self) -> NDArray[np.uint8]:
-        octets = np.frombuffer(self._draw(_ENTRY_BYTES), np.uint8)
-        if self._entries.size < _MOST_DRAWN:
-            return octets
-        # Hypothesis refuses long examples, so now a few bytes seed many. Zeros still give the simplest entries.
-        return np.random.default_rng(octets).integers(256 if octets.any() else 1, size=self._used, dtype=np.uint8)
 
 
 _SHAPE_BYTES, _ENTRY_BYTES = st.binary(min_size=48, max_size=48), st.binary(min_size=96, max_size=96)

@@ -12,7 +12,7 @@ from riccati_strategies.families import draw_time
 
 @family
 def weak_couplings(
-    draw: Draw, /, *, min_t: int = 1, max_t: int = 12, min_J: int = 2, min_gap: float = 1 / 8, **options: Any
+    draw: Draw, /, *, min_t: int = 1, max_t: int | None = None, min_J: int = 2, min_gap: float = 1 / 8, **options: Any
 ) -> dict[str, Any]:
     """A `model` with ε = 1, `starts`, a `fraction` in (0, 1] of the certified ε, and `t`.
 
@@ -28,5 +28,5 @@ def weak_couplings(
         "model": model,
         "starts": () if steady else tuple(drawn[block] for block in model.blocks),
         "fraction": draw.pick([1 / 2, 1, 1 / 8, 3 / 4, 1 / 64, 15 / 16]),
-        "t": draw_time(draw, min_t, max_t),
+        "t": draw_time(draw, min_t, max_t, usual=12),
     }

@@ -41,7 +41,7 @@ def evaluate(formula, case, arithmetic):
 
 
 @pytest.mark.parametrize("formula", FORMULAS)
-@given(trajectories(max_d=4, max_t=4, admissible=True).strategy())
+@given(trajectories(max_d=4, max_t=4, admissible=True).strategy(wide=False))
 @settings(max_examples=30)
 def test_one_formula_gives_one_answer_in_every_arithmetic(formula, case):
     exact = np.frompyfunc(lambda x: Fraction(int(x.p), int(x.q)), 1, 1)(evaluate(formula, case, Rational()))
@@ -56,12 +56,12 @@ def test_one_formula_gives_one_answer_in_every_arithmetic(formula, case):
 @pytest.mark.parametrize("formula", FORMULAS)
 @pytest.mark.parametrize("seed", range(5))
 def test_a_stack_agrees_with_its_cases(formula, seed):
-    cases = trajectories(min_t=1, admissible=True).sample(np.random.default_rng(seed), 7)
+    cases = trajectories(min_t=1, admissible=True).sample(np.random.default_rng(seed), 7, wide=False)
     alone = [evaluate(formula, cases.member(i), Float64()) for i in range(7)]
     np.testing.assert_allclose(evaluate(formula, cases, Float64(7)), alone, rtol=1e-9, atol=1e-9)
 
 
-@given(trajectories(max_d=3, min_gap=1 / 8).strategy())
+@given(trajectories(max_d=3, min_gap=1 / 8).strategy(wide=False))
 @settings(max_examples=30)
 def test_the_steady_state_is_scipys(case):
     system = case["system"]

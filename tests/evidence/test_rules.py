@@ -282,7 +282,7 @@ def test_a_bad_declaration_is_refused(options):
 
 def test_prop18_norm_runs_unchanged_alone_on_a_stack_and_in_mpmath():
     declared = paper_claims()["prop18.norm"]
-    stack = declared.case(trajectory_pairs(d=3, min_t=3, max_t=3).sample(np.random.default_rng(0), 6))
+    stack = declared.case(trajectory_pairs(d=3, min_t=3, max_t=3).sample(np.random.default_rng(0), 6, wide=False))
     marks = Float64(6).judge(Trial(declared, stack).read)
     assert (marks.case_verdicts == Verdict.HOLDS).all()
     for arithmetic in Float64(), Mpmath():

@@ -22,7 +22,7 @@ def probe(claim):
     from riccati_verify.runner.trial import BREAKDOWNS, Trial, search_arithmetic
 
     rng = np.random.default_rng(0)
-    drawn = [claim.family.sample(rng) for _ in range(PROBES)] if claim.family else []
+    drawn = [claim.family.sample(rng, wide=False) for _ in range(PROBES)] if claim.family else []
     sides = []
     for case in (*claim.pinned, *claim.attained, *drawn):
         try:

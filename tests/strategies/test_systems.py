@@ -23,6 +23,7 @@ from riccati_strategies import (
     trajectories,
     trajectory_pairs,
 )
+from riccati_strategies.tape import UniformHypothesisDraw
 from riccati_verify.runner.case_files import to_case_file
 
 
@@ -136,7 +137,7 @@ def test_families_reach_their_regimes_and_reject_nothing(family, regimes):
     @settings(max_examples=200)
     def collect(data):
         started.append(1)
-        seen.update(data.draw(family.strategy()).regimes)
+        seen.update(family.build(UniformHypothesisDraw(data.draw, wide=True, grow=False)).regimes)
         built.append(1)
 
     collect()

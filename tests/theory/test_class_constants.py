@@ -51,7 +51,7 @@ def test_a_peak_far_beyond_the_first_block_of_times_is_found(arithmetic):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_the_constants_bound_a_long_run(seed):
-    case = class_members(max_d=4).sample(np.random.default_rng(seed))
+    case = class_members(max_d=4).sample(np.random.default_rng(seed), wide=False)
     bounds, rounding = class_of(case), 1 + 1e-8
     system, run = bounds.system, trajectory(bounds.system, lift(case["P"]), 200)
     assert norm(stack(run)).max() <= bounds.p_bar_star * rounding
@@ -64,7 +64,7 @@ def test_the_constants_bound_a_long_run(seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_no_tail_bound_ends_a_run_before_its_peak(seed, monkeypatch):
     """Offering to stop after every single step changes no supremum."""
-    case = class_members(max_d=4, min_gap=1 / 8).sample(np.random.default_rng(seed))
+    case = class_members(max_d=4, min_gap=1 / 8).sample(np.random.default_rng(seed), wide=False)
 
     def suprema():
         accuracy, bounds = Accuracy.of(lift(case["system"]), lift(case["P"])), class_of(case)
@@ -82,7 +82,7 @@ def test_no_tail_bound_ends_a_run_before_its_peak(seed, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_stack_and_mpmath_give_the_constants_of_single_cases(seed):
-    cases = class_members(max_d=3).sample(np.random.default_rng(seed), 5)
+    cases = class_members(max_d=3).sample(np.random.default_rng(seed), 5, wide=False)
     singles = np.transpose([constants(cases.member(index)) for index in range(5)])
     with using(Float64(5)):
         assert constants(cases) == pytest.approx(singles, rel=1e-8)

@@ -33,7 +33,7 @@ def test_the_symmetric_closed_form_is_the_limit_of_the_dense_filter(J):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_the_steady_deviation_agrees_with_the_unstable_subspace(seed):
-    case = Certified.of(lift(weak_couplings().sample(np.random.default_rng(seed))["model"]), (), 1, "loc")
+    case = Certified.of(lift(weak_couplings().sample(np.random.default_rng(seed), wide=False)["model"]), (), 1, "loc")
     schur = ordered_schur(to_float64(case.model.A))
     expected = steady_state_on(matrix(schur.U), schur.unstable(case.model)).entries
     assert case.steady.P.entries == pytest.approx(expected, abs=1e-11 * abs(expected).max())

@@ -64,7 +64,7 @@ def test_a_coupling_from_the_stable_modes_leaves_a_gain_error_that_dies():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_drawn_experiment_meets_the_hypotheses(seed):
-    case = certified_ensembles().sample(np.random.default_rng(seed))
+    case = certified_ensembles().sample(np.random.default_rng(seed), wide=False)
     names = "model", "t", "starts", "fraction", "offset", "tilt", "correlation"
     setup = CertifiedEnsemble(*lift(tuple(case[name] for name in names)))
     rounding = 1e-13 * setup.thresholds.reference.p

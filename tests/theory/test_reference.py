@@ -32,7 +32,7 @@ def test_a_steady_scalar_block_has_its_closed_forms():
 
 @pytest.mark.parametrize("seed", range(40))
 def test_the_constants_bound_a_run_far_beyond_their_window(seed):
-    case = weak_couplings().sample(np.random.default_rng(seed))
+    case = weak_couplings().sample(np.random.default_rng(seed), wide=False)
     r = constants(case)
     for system, P0 in zip(lift(case["model"]).blocks, r.starts, strict=True):
         P = stack(trajectory(system, P0, 160))
@@ -46,7 +46,7 @@ def test_the_constants_bound_a_run_far_beyond_their_window(seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_certified_range_ends_where_the_roots_do(seed):
-    r = constants(weak_couplings().sample(np.random.default_rng(seed)))
+    r = constants(weak_couplings().sample(np.random.default_rng(seed), wide=False))
     epsilon, start, loc = certified_epsilon(r), largest_start(r), BlockNorm("loc", 2.0)
     inside = Majorant.exact_filter(r, loc, epsilon)
     assert inside.admissible
@@ -56,7 +56,7 @@ def test_the_certified_range_ends_where_the_roots_do(seed):
 
 
 def test_mpmath_certifies_the_same_number():
-    case = weak_couplings(max_J=2).sample(np.random.default_rng(0))
+    case = weak_couplings(max_J=2).sample(np.random.default_rng(0), wide=False)
     in_float64 = certified_epsilon(constants(case), "decay")
     with using(Mpmath()):
         assert certified_epsilon(constants(case), "decay") == in_float64
@@ -65,7 +65,7 @@ def test_mpmath_certifies_the_same_number():
 @pytest.mark.parametrize("seed", range(4))
 def test_a_stack_of_cases_gets_a_range_for_each(seed):
     with using(Float64(5)):
-        r = constants(weak_couplings().sample(np.random.default_rng(seed), 5))
+        r = constants(weak_couplings().sample(np.random.default_rng(seed), 5, wide=False))
         majorant = Majorant.exact_filter(r, BlockNorm("loc", 2.0), certified_epsilon(r))
         assert majorant.admissible.tolist() == [True] * 5
         assert majorant.sequence(3).shape == majorant.products(3).shape == (4, 5)

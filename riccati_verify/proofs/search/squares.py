@@ -89,7 +89,9 @@ def _distinct(context: Context, terms: Iterable[Term]) -> list[Term]:
     return list(found.values())
 
 
-def _fitted(examples: list[Example], gap: Term, outers: list[Term], middles: list[Term]) -> list[tuple[fmpq, Term, Term]]:
+def _fitted(
+    examples: list[Example], gap: Term, outers: list[Term], middles: list[Term]
+) -> list[tuple[fmpq, Term, Term]]:
     """c, X and S for each term of the best sum with simple weights."""
     from scipy.optimize import nnls  # slow to import
 

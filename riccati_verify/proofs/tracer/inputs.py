@@ -147,7 +147,9 @@ class Inputs:
         def link(j: int, k: int) -> Matrix:
             if j == k:
                 return zeros(blocks[j].d, blocks[j].d)
-            return part(f"{label} {j} {k}", blocks[j].d, blocks[k].d, lambda m: getattr(m, label)[m.states[j], m.states[k]])
+            return part(
+                f"{label} {j} {k}", blocks[j].d, blocks[k].d, lambda m: getattr(m, label)[m.states[j], m.states[k]]
+            )
 
         def local(j: int) -> SplitSystem:
             return self._any_system(AnySystem(), f" of {name} {j}", lambda case: read(case).blocks[j])

@@ -16,6 +16,7 @@ import numpy as np
 from riccati_verify.arithmetic import (
     Float64,
     Matrix,
+    OutOfReach,
     Scalar,
     block_diagonal,
     current,
@@ -35,7 +36,7 @@ _FIRST_TIMES = 32
 _NEAR_THE_PEAK = 2.0**-20
 
 
-class TooSlow(ArithmeticError):
+class TooSlow(OutOfReach):
     """No tail bound applies within the horizon that the work limit allows."""
 
 

@@ -1,0 +1,56 @@
+"""The cases of an audit that Hypothesis draws."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis import strategies as st
+
+from riccati_strategies import Case, Tape
+from riccati_strategies.tape import UniformHypothesisDraw
+from riccati_verify.evidence import Claim
+from riccati_verify.runner.building import build_from
+
+
+class _Enough(BaseException):
+    """Ends a Hypothesis run early; it would treat an ordinary exception as a failure, and run the case again."""
+
+
+def draw_cases(claim: Claim, examples: int, seed: int, visit: Callable[[Case, Tape], bool]) -> None:
+    """Show `visit` up to so many cases, half of them wide, until it returns True."""
+    crashes: list[Exception] = []
+    # Every setting is explicit, since Hypothesis loads another profile when CI is set.
+    settings = hypothesis.settings(
+        hypothesis.settings.get_profile("default"),
+        max_examples=examples,
+        phases=[Phase.generate],
+        database=None,
+        deadline=None,
+        derandomize=False,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+
+    @st.composite
+    def cases(source: st.DrawFn) -> tuple[Case, Tape]:
+        draw = UniformHypothesisDraw(source, wide=True, grow=False)
+        return build_from(claim, draw), draw.played
+
+    @hypothesis.seed(seed)
+    @settings
+    @hypothesis.given(cases())
+    def example(drawn: tuple[Case, Tape]) -> None:
+        try:
+            done = visit(*drawn)
+        except Exception as error:
+            crashes.append(error)
+            done = True
+        if done:
+            raise _Enough
+
+    with suppress(_Enough):
+        example()
+    if crashes:
+        raise crashes[0]

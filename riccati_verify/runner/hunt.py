@@ -1,0 +1,187 @@
+"""The moves of a search for a counterexample, which the audit, `stress` and `sharpest` combine in their own ways."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from riccati_strategies import Case, Reach, Tape
+from riccati_verify.arithmetic import Arithmetic, Array, Float64, Verdict
+from riccati_verify.arithmetic.jitter import wary
+from riccati_verify.errors import Unfinished
+from riccati_verify.runner.building import build, is_spoilt_by_rounding
+from riccati_verify.runner.climb import Summit, climb
+from riccati_verify.runner.findings import describe
+from riccati_verify.runner.inputs import dimension
+from riccati_verify.runner.reduction import Reduction
+from riccati_verify.runner.screen import FLOOR, Screen, Screened, suited
+from riccati_verify.runner.tally import Tally
+from riccati_verify.runner.trial import Trial
+
+_LARGEST_CONFIRMED_AT_ONCE = 8
+_SUSPECTS_OF_A_STACK = 2
+_MOST_SPOILT_REDUCED = 3
+_SPOILT = "its family's own sums rounded"
+
+
+class Hunt:
+    """`arithmetic` judges the cases that are counted. float64 may guide the hunt even where it may not decide."""
+
+    def __init__(self, tally: Tally, arithmetic: Arithmetic, rng: np.random.Generator, reducing_seconds: float) -> None:
+        self.tally, self.claim, self.arithmetic, self.rng = tally, tally.claim, arithmetic, rng
+        self.screen, self.reducing_seconds = Screen(tally.claim, rng), reducing_seconds
+        self.confirming = False  # stays True if the time runs out on an apparent violation
+        self.has_grown = False  # whether the latest template is larger than usual
+
+    def template(self, reach: Reach, sizes: Tape | None = None) -> Tape:
+        """An empty tape of this reach. The paper's families state sizes only to keep the usual case cheap."""
+        self.has_grown = reach.dimension is not None or reach.horizon is not None
+        return replace(
+            sizes or Tape(), reach=replace(reach, past_limits=self.has_grown and self.claim.place.role != "user")
+        )
+
+    def examine(self, case: Case, tape: Tape, arithmetic: Arithmetic | None = None) -> Trial | None:
+        """Judge and count one case. A violation or a crash is shrunk and kept. None if it was not decided."""
+        trial, arithmetic = Trial(self.claim, case), suited(arithmetic or self.arithmetic, tape)
+        try:
+            judgement = self.tally.settle(trial, arithmetic)
+        except Unfinished:
+            self.tally.crashed = case
+            raise
+        except (Exception, SystemExit) as error:
+            if self._keep_crash(tape, arithmetic, type(error)):
+                raise
+            return None
+        if judgement.verdict == Verdict.VIOLATED and not self._convict(tape, trial, arithmetic):
+            return None
+        self.tally.count(trial, judgement)
+        return trial if judgement.verdict in (Verdict.HOLDS, Verdict.VIOLATED) else None
+
+    def survey(self, tape: Tape) -> Screened:
+        """Screen a stack in float64, count what it may decide, and follow up its suspects."""
+        screened = self.screen.judge(tape)
+        if screened.trusted and self.arithmetic.rough:
+            self.tally.count_stack(screened)
+        self.pursue(screened)
+        return screened
+
+    def pursue(self, screened: Screened) -> int:
+        """Settle the gravest suspects of a stack, and say how many there were."""
+        suspects = np.flatnonzero(screened.verdicts >= Verdict.SUSPECT)
+        gravest = suspects[np.argsort(-screened.heights.max(axis=0)[suspects], kind="stable")]
+        # At small scales an artefact is rare, so every suspect is settled.
+        for index in gravest[: _SUSPECTS_OF_A_STACK if screened.tape.reach.wide or not self.arithmetic.rough else None]:
+            if not self.tally.is_violated:
+                self.confirm(screened.tape.member(int(index)))
+        return len(suspects)
+
+    def confirm(self, tape: Tape) -> None:
+        """Settle an apparent violation."""
+        self.confirming = True
+        case, rough = (
+            build(self.claim, tape)[0],
+            wary(Float64() if self.claim.arithmetics.ordered else self.claim.arithmetics.bulk(self.rng)),
+        )
+        if dimension(case) > _LARGEST_CONFIRMED_AT_ONCE:
+            # The rationals and mpmath may never finish at this size; a smaller relative would do.
+            smaller = self._reduction(tape, lambda trial: trial.judge(rough).verdict >= Verdict.SUSPECT)
+            if smaller.run(self.reducing_seconds).tape is not tape:
+                self.examine(smaller.case, smaller.tape)
+        if not self.tally.is_violated:
+            self.examine(case, tape)
+        self.confirming = False
+
+    def ascend(
+        self, template: Tape, *, shapes: int, population: int, generations: int, stop: Callable[[], bool]
+    ) -> None:
+        """Survey some shapes, choose one of the claim's bounds at random, and climb it from the best shape."""
+        surveyed = []
+        for _ in range(shapes):
+            count = population if self.screen.reads_stacks and self.screen.builds_stacks else max(5, population // 4)
+            surveyed.append(self.survey(self.screen.fresh(template, count)))
+            if self.tally.is_violated or stop():
+                return
+        if not (start := choose_start(surveyed, self.rng)):
+            return
+        first, bound = start
+
+        def objective(tape: Tape) -> Array:
+            screened = self.screen.judge(tape, verify=False)
+            if self.pursue(screened) or stop():
+                raise Summit
+            return height_of(screened, bound)
+
+        best = climb(first.tape, first.heights[bound], objective, generations, self.rng)
+        case = build(self.claim, best)[0]
+        if not self.tally.is_violated and (self.arithmetic.rough or dimension(case) <= _LARGEST_CONFIRMED_AT_ONCE):
+            self.examine(case, best)
+
+    def _convict(self, tape: Tape, trial: Trial, arithmetic: Arithmetic) -> bool:
+        """Keep a confirmed violation, and then its shrunk form; the first stays if the run is stopped."""
+        hidden = trial.judge(arithmetic).verdict < Verdict.SUSPECT  # only the final arithmetic sees it
+        least = Verdict.PLAUSIBLE if hidden else Verdict.SUSPECT
+
+        def fails(trial: Trial) -> bool:
+            return trial.judge(wary(arithmetic)).verdict >= least and self.tally.is_counterexample(trial)
+
+        if not (genuine := self._unspoilt(tape, fails)):
+            return False
+        reduction, others = self._reduction(genuine, fails, exactly=True), self.tally.findings
+        for seconds in 0, self.reducing_seconds:
+            trial = Trial(self.claim, reduction.run(seconds).case)
+            self.tally.findings = [describe(trial, trial.confirm()), *others]
+        return True
+
+    def _keep_crash(self, tape: Tape, arithmetic: Arithmetic, kind: type[BaseException]) -> bool:
+        def crashes(trial: Trial) -> bool:
+            with suppress(kind):
+                if trial.judge(arithmetic).verdict > Verdict.HOLDS:
+                    trial.confirm()
+                return False
+            return True
+
+        if not (genuine := self._unspoilt(tape, crashes)):
+            return False
+        self.tally.crashed = self._reduction(genuine, crashes, exactly=True).run(2).case
+        return True
+
+    def _unspoilt(self, tape: Tape, fails: Callable[[Trial], bool]) -> Tape | None:
+        """This failing case or a simpler one, if its family built it without rounding."""
+        if not is_spoilt_by_rounding(self.claim, tape):
+            return tape
+        if self.tally.skipped[_SPOILT] < _MOST_SPOILT_REDUCED:
+            tape = self._reduction(tape, fails, most_edits=200).run(self.reducing_seconds).tape
+            if not is_spoilt_by_rounding(self.claim, tape):
+                return tape
+        self.tally.skipped[_SPOILT] += 1
+        return None
+
+    def _reduction(
+        self, tape: Tape, fails: Callable[[Trial], bool], *, exactly: bool = False, most_edits: int = 2000
+    ) -> Reduction[Case]:
+        def still_fails(case: Case) -> bool:
+            try:
+                failed = fails(Trial(self.claim, case))
+            except Unfinished:
+                raise
+            except (Exception, SystemExit):
+                return False  # another failure is no smaller form of this one
+            return failed and not (exactly and is_spoilt_by_rounding(self.claim, reduction.trying))
+
+        reduction = Reduction(partial(build, self.claim), tape, still_fails, most_edits=most_edits)
+        return reduction
+
+
+def choose_start(surveyed: list[Screened], rng: np.random.Generator) -> tuple[Screened, int] | None:
+    """A random one of the claim's bounds, so that a tight one hides no other, and the stack in which it is highest."""
+    bounds = [k for screened in surveyed for k in np.flatnonzero(screened.heights.max(axis=1) > FLOOR).tolist()]
+    if not bounds:
+        return None
+    bound = int(rng.choice(bounds))
+    return max(surveyed, key=lambda screened: height_of(screened, bound).max()), bound
+
+
+def height_of(screened: Screened, bound: int) -> Array:
+    return screened.heights[bound] if bound < len(screened.heights) else np.full(len(screened.verdicts), FLOOR)
