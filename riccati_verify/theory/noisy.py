@@ -1,8 +1,11 @@
 """The ordinary filtering model u_(t+1) = A u_t + w_t, whose process noise has the covariance Q. The paper has Q = 0."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
-from riccati_verify.arithmetic import Matrix, OutOfDomain, eye, fold, frobenius_norm
+import numpy as np
+
+from riccati_verify.arithmetic import Matrix, OutOfDomain, current, eye, fold, frobenius_norm
 from riccati_verify.theory.riccati import riccati
 from riccati_verify.theory.solvers.doubling import Leap
 from riccati_verify.theory.system import System
@@ -32,14 +35,13 @@ def noisy_steady_state(system: System, Q: Matrix) -> Matrix:
 
 
 def stabilizing_limit(leap_from: Callable[[Matrix], Leap], Q: Matrix) -> Matrix:
-    """Where some steps of a Riccati flow lead, if they are repeated without end from a definite start."""
-    P = (1 + frobenius_norm(Q)) * eye(Q.shape[0])
-    try:
-        # The second pass wins back the digits that cancel when the start is far above the limit.
-        for _ in range(2):
-            P = P + leap_from(P).limit()
-    except ArithmeticError as error:
-        raise OutOfDomain(
-            "there is no stabilizing steady covariance: (A, H) must be detectable, and Q must reach every neutral mode"
-        ) from error
-    return P
+    """Where some steps of a Riccati flow lead when they are repeated without end, on the stabilizing branch."""
+    # From 0 nothing cancels. That path is not stabilizing if Q misses an unstable mode, but a definite start's is.
+    for P in 0 * Q, (1 + frobenius_norm(Q)) * eye(Q.shape[0]):
+        with suppress(ArithmeticError), np.errstate(all="ignore"):
+            for _ in range(2):  # the second pass wins back the digits that a long way costs
+                P = P + leap_from(P).limit(current().bits + 8)
+            return P
+    raise OutOfDomain(
+        "there is no stabilizing steady covariance: (A, H) must be detectable, and Q must reach every neutral mode"
+    )
