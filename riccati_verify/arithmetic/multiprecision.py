@@ -20,6 +20,7 @@ from riccati_verify.arithmetic.rounded import SQRT, Rounded, RoundedMatrix
 
 _DOUBLINGS = 4
 _GUARD_BITS = 16
+_MOST_EXPONENT = 1024  # beyond the precision; as a fraction, an entry such as exp(-10^12) would not fit in memory
 
 
 class MpMatrix(RoundedMatrix):
@@ -98,9 +99,7 @@ class MpMatrix(RoundedMatrix):
         return type(self)((*own, self.shape[0], columns), members=results)
 
     def determinant(self) -> Scalar:
-        """Exactly, and then rounded: an elimination in balls would give up on a pivot that is small but real."""
-        exact = (_as_rationals(M).det() for M in self.members)
-        return np.array([mp.fdiv(int(x.p), int(x.q)) for x in exact], object).reshape(self.layout[:-2])[()]
+        return np.array(list(map(_determinant, self.members)), object).reshape(self.layout[:-2])[()]
 
     def log_determinant(self) -> Scalar:
         if np.any((determinant := self.determinant()) <= 0):
@@ -165,11 +164,29 @@ def _symmetric_eigenvalues(M: Any) -> list[Any]:
 
 def _root_moduli(M: Any) -> list[Any]:
     """From the exact characteristic polynomial, since a QR iteration can stall on a Jordan block."""
-    return [abs(root).mid() for root, count in _as_rationals(M).charpoly().complex_roots() for _ in range(count)]
+    scale = arb(2) ** max(_exponents(M), default=0)
+    least = arb(2) ** -(2 * mp.prec + _MOST_EXPONENT)
+    exact = _as_rationals(M, [x if abs(x) > least else arb(0) for x in (M / scale).mid().entries()])
+    return [(abs(root) * scale).mid() for root, count in exact.charpoly().complex_roots() for _ in range(count)]
 
 
-def _as_rationals(M: Any) -> Any:
-    return flint.fmpq_mat(M.nrows(), M.ncols(), [x.fmpq() for x in M.entries()])
+def _determinant(M: Any) -> Any:
+    """Exactly where it can, since an elimination in balls gives up on a pivot that is small but real."""
+    if any(abs(exponent) > 2 * mp.prec + _MOST_EXPONENT for exponent in _exponents(M)):
+        return mp.mpf(M.det().mid())
+    exact = _as_rationals(M, M.entries()).det()
+    return mp.fdiv(int(exact.p), int(exact.q))
+
+
+def _exponents(M: Any) -> list[int]:
+    """About log₂ of each entry that is not zero."""
+    return [
+        int(exponent) + mantissa.bit_length() for mantissa, exponent in (x.man_exp() for x in M.entries() if x != 0)
+    ]
+
+
+def _as_rationals(M: Any, entries: list[Any]) -> Any:
+    return flint.fmpq_mat(M.nrows(), M.ncols(), [x.fmpq() for x in entries])
 
 
 _MPF, _ZERO = mp.mpf, mp.zero  # most entries are converted already, or are the zeros of a block matrix

@@ -73,6 +73,13 @@ def test_high_precision_keeps_every_digit():
         assert abs(ar.entry(ar.expm(matrix([[-5000]]))) / ar.exp(ar.number(-5000)) - 1) < small
 
 
+def test_entries_far_beyond_the_range_of_floats():
+    with using(Mpmath()):
+        E = ar.expm(matrix([[-(2.0**40), 1], [0, -(2.0**50)]]))
+        assert abs(ar.log(ar.spectral_radius(E)) / 2**40 + 1) < 1e-20
+        assert abs(ar.logdet(E) / (2**40 + 2**50) + 1) < 1e-20
+
+
 def test_logdet_does_not_overflow():
     assert ar.logdet(2.0**40 * ar.eye(64)) == pytest.approx(40 * 64 * np.log(2))
 
