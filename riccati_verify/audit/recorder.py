@@ -1,7 +1,9 @@
 """On the controller: gathering the workers' records into a report."""
 
+import ast
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +17,7 @@ from riccati_verify.errors import InputError, Unfinished
 from riccati_verify.evidence.records import ClaimRecord, Finding, Report
 from riccati_verify.report.audit_files import AUDIT_FILES, write_report
 from riccati_verify.report.files import ReportFolder, now, versions
+from riccati_verify.report.outline import statements
 from riccati_verify.report.quoting import printable, shell_command
 from riccati_verify.report.text import verdict
 from riccati_verify.runner.summary import blank_record, combine
@@ -34,6 +37,12 @@ def watchdog_note(scratch: Path, worker: str) -> Path:
     return scratch / f"{worker}.overdue"
 
 
+def _title(claims_file: Path | None) -> str:
+    """The first line of the file's docstring."""
+    docstring = ast.get_docstring(ast.parse(claims_file.read_bytes())) if claims_file else None
+    return printable(docstring or "").partition("\n")[0].removesuffix(".")
+
+
 class Recorder:
     """Records an audit. The report is written as incomplete before the work, and again with each new violation."""
 
@@ -41,6 +50,7 @@ class Recorder:
         self.config, self.options, self.catalogue = config, config.option, catalogue
         self.seed: int = self.options.seed or 0
         self.started, self.clock = now(), time.monotonic()
+        self.title = _title(self.options.claims)
         self.planned: set[str] = set()
         self.finished: set[str] = set()
         self.report: Report | None = None
@@ -50,6 +60,10 @@ class Recorder:
         self._early: dict[str, ClaimRecord] = {}  # violations from tests that have not finished, by test
         self._drafts: set[str] = set()  # the case files that were written for those
         self._other_tests_failed = False
+        self._checks: dict[str, set[str]] = defaultdict(set)  # all the claims on each part of the paper
+        for id, declared in catalogue.all.items():
+            if declared.place.role == "paper":
+                self._checks[catalogue.part_of_paper(id)].add(id)
 
     def open_folder(self) -> ReportFolder:
         if self._folder is None:
@@ -138,6 +152,7 @@ class Recorder:
                 record.findings = [finding for finding in record.findings if finding.case.claim not in records]
         program = Path(sys.argv[0])
         name = program.parent.name if program.stem == "__main__" else program.name
+        claims = [records[id] for id in self.catalogue.all if id in records]
         return Report(
             mode="audit",
             command=printable(shell_command(name, *sys.argv[1:])),
@@ -148,7 +163,9 @@ class Recorder:
             claims_file=self.options.claims and printable(str(self.options.claims)),
             complete=self.finished == self.planned,
             seconds=round(time.monotonic() - self.clock, 2),
-            claims=[records[id] for id in self.catalogue.all if id in records],
+            title=self.title,
+            statements=statements(claims, self._checks),
+            claims=claims,
         )
 
     def write(self) -> None:

@@ -4,27 +4,21 @@ import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
-from markupsafe import Markup, escape
-from mpmath import mpf
 
 from riccati_verify.report import plots, text
 from riccati_verify.report.quoting import printable
-
-_SCRIPT = re.compile(r"(?<=\S)([_^])(?:\(((?:[^()]|\([^()]*\))*)\)|(-?(?:\d+(?:\.\d+)?|[^\W_]+|[∞*])))")
-
-
-def mathematics(statement: str) -> Markup:
-    """Set x_i, x^-1 and x^(t-1) as subscripts and superscripts, after escaping the text."""
-
-    def script(match: re.Match[str]) -> str:
-        tag = "sub" if match[1] == "_" else "sup"
-        return f"<{tag}>{_SCRIPT.sub(script, match[2] or match[3] or '').replace('-', '−')}</{tag}>"
-
-    return Markup(_SCRIPT.sub(script, str(escape(statement))))
+from riccati_verify.report.typeset import mathematics, with_formulas
 
 
 def markdown(plain: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&#~$]", r"\\\g<0>", " ".join(plain.split()))
+    """The text on one line, with nothing that Markdown would read as markup."""
+    return re.sub(r"[\\`*_\[\]<>|&#~$]|^[-+]", r"\\\g<0>", " ".join(plain.split()))
+
+
+def markdown_with_formulas(source: str) -> str:
+    """Our text with LaTeX between dollar signs, in the forms that keep Markdown's escapes out of a formula."""
+    inline = re.sub(r"(?<!\$)\$([^$]+)\$(?!\$)|(\$\$.+?\$\$)", lambda m: m[2] or f"$`{m[1]}`$", " ".join(source.split()))
+    return re.sub(r" ?\$\$(.+?)\$\$ ?", r"\n\n```math\n\1\n```\n\n", inline).strip()
 
 
 def _printable_value(value: object) -> object:
@@ -42,8 +36,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(mathematics=mathematics, markdown=markdown, ratio=text.ratio, equations=text.equations)
-    environment.filters["decimal"] = lambda number: float(mpf(number))
+    filters = mathematics, with_formulas, markdown, markdown_with_formulas, text.ratio, text.equations
+    environment.filters.update({function.__name__: function for function in filters})
     environment.globals.update(text=text, plots=plots)
     return environment
 

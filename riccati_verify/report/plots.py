@@ -3,15 +3,20 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from markupsafe import Markup
+from mpmath import mpf
 
-from riccati_verify.evidence.records import Curve
+from riccati_verify.evidence.records import ClaimRecord, Curve, Finding
+from riccati_verify.report.quoting import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+Numbers: TypeAlias = tuple[float, ...]
 
 # Stand-ins, replaced in the SVG by the page's CSS variables.
 INK, ACCENT, ALARM, MUTED = "#000000", "#000001", "#000002", "#000003"
@@ -46,49 +51,65 @@ def figure(draw: Callable[["Axes"], object], x_label: str, y_label: str) -> Mark
     drawing = svg.getvalue()
     for colour, variable in _THEME.items():
         drawing = drawing.replace(colour, variable)
-    return Markup(drawing[drawing.index("<svg") :].replace("<svg", '<svg class="plot" role="img"', 1))
+    opening = Markup('<svg class="plot" role="img" aria-label="{}"').format(f"A plot of {y_label} against {x_label}")
+    return Markup(drawing[drawing.index("<svg") :].replace("<svg", opening, 1))
 
 
-def along_index(curve: Curve) -> Markup:
-    """Both sides of a bound at each point of one case."""
-    if not _drawable(curve.actual + curve.bound):
+def of_finding(record: ClaimRecord, finding: Finding) -> Markup:
+    """The two sides of a bound that fails: along the case if it has many points, or else across the cases."""
+    names = record.figures if record.figures and finding.case.variant else None
+    if curve := finding.curve:
+        return _along_case(tuple(curve.x), tuple(curve.actual), tuple(curve.bound), names or ("actual", "bound"))
+    # A correction's counterexample may compare other quantities than its repaired claim does.
+    if finding.relation == "=" or finding.case.variant or not record.tightest_points:
         return Markup()
+    return _across_cases((*map(tuple, record.tightest_points), (float(mpf(finding.left)), float(mpf(finding.right)))))
 
+
+# A report is written again with each violation, so the plots are kept.
+@cache
+def _along_case(x: Numbers, actual: Numbers, bound: Numbers, names: tuple[str, str]) -> Markup:
     def draw(axes: "Axes") -> None:
-        axes.plot(curve.x, curve.bound, "--", color=INK, label="bound")
-        axes.plot(curve.x, curve.actual, ".-", color=ALARM, label="actual")
-        axes.set_yscale(_scale(curve.actual + curve.bound))
+        axes.plot(x, bound, "--", color=INK, label=printable(names[1]))
+        axes.plot(x, actual, ".-", color=ALARM, label=printable(names[0]))
+        axes.set_yscale(_scale(actual + bound))
+        axes.locator_params("x", integer=True)
 
-    return figure(draw, "index in the case (usually time)", "")
+    return figure(draw, "index in the case (usually time)", "the two sides") if _drawable(actual + bound) else Markup()
 
 
-def across_cases(points: Sequence[tuple[float, float]], status: str) -> Markup:
+@cache
+def _across_cases(points: tuple[Numbers, ...]) -> Markup:
     """Actual against bound, one point for each case. Violations lie above the diagonal."""
-    if not _drawable(np.ravel(points)):
-        return Markup()
     actual, bound = np.array(points).T
-    below, above = ("repaired", "as worded") if status == "corrected" else ("holds", "violation")
 
     def draw(axes: "Axes") -> None:
         ends = [np.min(points), np.max(points)]
         axes.plot(ends, ends, "--", color=INK, label="actual = bound")
-        axes.plot(bound[actual <= bound], actual[actual <= bound], ".", color=ACCENT, label=below)
-        axes.plot(bound[actual > bound], actual[actual > bound], "o", color=ALARM, label=above)
+        groups = {"holds": (actual <= bound, ".", ACCENT), "violation": (actual > bound, "o", ALARM)}
+        for label, (chosen, marker, colour) in groups.items():
+            if chosen.any():
+                axes.plot(bound[chosen], actual[chosen], marker, color=colour, label=label)
         axes.set(xscale=_scale(ends), yscale=_scale(ends))
 
-    return figure(draw, "bound", "actual")
+    return figure(draw, "bound", "actual") if _drawable(np.ravel(points)) else Markup()
 
 
 def rate(curve: Curve) -> Markup:
     """The measured quantity beside a line of the expected slope through its last point."""
-    x = np.array(curve.x)
+    if not (_drawable(curve.x + curve.actual) and min(curve.x + curve.actual) > 0):
+        return Markup()
+    return _rate(tuple(curve.x), tuple(curve.actual), curve.slope or 0, printable(curve.along))
 
+
+@cache
+def _rate(x: Numbers, measured: Numbers, slope: float, along: str) -> Markup:
     def draw(axes: "Axes") -> None:
-        line = curve.actual[-1] * (x / x[-1]) ** (curve.slope or 0)
-        axes.loglog(x, line, "--", color=INK, label=f"expected slope {curve.slope:g}")
-        axes.loglog(x, curve.actual, "o", color=ACCENT, label="measured")
+        line = measured[-1] * (np.array(x) / x[-1]) ** slope
+        axes.loglog(x, line, "--", color=INK, label=f"expected slope {slope:g}")
+        axes.loglog(x, measured, "o", color=ACCENT, label="measured")
 
-    return figure(draw, curve.along, "")
+    return figure(draw, along, "the quantity that the claim measures")
 
 
 def _drawable(values: Iterable[float]) -> bool:

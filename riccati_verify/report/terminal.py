@@ -4,7 +4,6 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, Any
 
 from rich.console import Console, Group
@@ -14,12 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from riccati_verify.evidence import Declaration
-from riccati_verify.evidence.records import Report
 from riccati_verify.report import text
 from riccati_verify.report.quoting import printable
 
 _LOG_SECONDS = 5
-STYLES = {"holds": "green", "corrected": "blue", "violated": "bold red", "error": "red"}
 
 
 class _PlainConsole(Console):
@@ -73,25 +70,3 @@ def print_claims(claims: Iterable[Declaration]) -> None:
     terminal.print(table)
 
 
-def print_report(report: Report, out: Path, *, verbose: bool) -> None:
-    table = Table("claim", "status", box=None, pad_edge=False)
-    for heading in ("cases", "worst ratio", "variants refuted"):
-        table.add_column(heading, justify="right")
-    for record in report.claims:
-        variants = record.false_variants
-        table.add_row(
-            record.id,
-            Text(record.status, STYLES.get(record.status, "yellow")),
-            f"{record.cases:,}",
-            text.ratio(record.worst_ratio),
-            f"{sum(variant.refuted for variant in variants)} of {len(variants)}" if variants else "has none",
-        )
-    terminal = console()
-    terminal.print(table)
-    for record in report.claims:
-        if record.status in ("violated", "error", "undecided"):
-            terminal.print(f"\n{text.explain(record, out, report.claims_file)}", soft_wrap=True)
-    terminal.print(f"\n{text.verdict(report)}", style="bold", soft_wrap=True)
-    terminal.print(f"Seed {report.seed}, {report.seconds:.1f} s. Report: {out / 'report.html'}", soft_wrap=True)
-    if report.mode == "stress" and not report.complete:
-        terminal.print("Finished shards are stored. Add --resume to continue.")

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from textwrap import fill, indent
 
 from riccati_verify.evidence.records import (
     ClaimRecord,
+    Crash,
     Finding,
     Report,
     Saved,
@@ -19,11 +20,11 @@ from riccati_verify.evidence.records import (
 from riccati_verify.report.quoting import shell_command
 
 STATUSES = ("violated", "error", "undecided", "not-run", "corrected", "holds")
-CONSTANTS = {
+_CONSTANTS = {
     "paper": "The constant is the paper's.",
     "ours": "The constant is ours: a violation would refute our derivation, not the paper.",
 }
-_MOST_ENTRIES = 400
+_MOST_ENTRIES = 1600
 
 
 def status_counts(report: Report) -> dict[str, int]:
@@ -55,14 +56,42 @@ def equations(numbers: Iterable[int]) -> str:
     return " ".join(f"({number})" for number in numbers)
 
 
-def replay_command(file: str, out: Path, claims_file: Path | str | None) -> str:
+def replay_command(file: str, out: Path | str, claims_file: Path | str | None) -> str:
     claims = ["--claims", str(claims_file)] if claims_file else []
-    return shell_command("riccati-verify", "replay", out / file, *claims)
+    return shell_command("riccati-verify", "replay", Path(out, file), *claims)
 
 
-def sides(finding: Finding) -> list[tuple[str, str]]:
-    left, right = ("actual", "bound") if finding.relation == "≤" else ("left", "right")
-    return [(left, finding.left), (right, finding.right), ("ratio", ratio(finding.ratio))]
+def script_file(finding: Finding) -> str:
+    return f"scripts/{PurePosixPath(finding.file).stem}.py"
+
+
+def whose_constant(record: ClaimRecord) -> str:
+    """For a violation, whom it is against."""
+    return _CONSTANTS[record.constant] if record.constant and record.status == "violated" else ""
+
+
+def failure(finding: Finding) -> str:
+    fails = f"The reading “{finding.case.variant}” fails" if finding.case.variant else "It fails"
+    return f"{fails}{f' ({finding.where})' if finding.where else ''}, in {finding.confirmed_in}"
+
+
+def sides(record: ClaimRecord, finding: Finding) -> list[tuple[str, str]]:
+    """The numbers that a finding compares, each with its name."""
+    if record.figures and finding.case.variant:
+        return list(zip(record.figures, (finding.left, finding.right), strict=True))
+    if finding.witness:
+        return [("v' lower v", finding.left), ("v' upper v", finding.right)]
+    if finding.relation == "=":
+        return [("left side", finding.left), ("right side", finding.right)]
+    quotient = [] if finding.ratio is None else [("ratio", ratio(finding.ratio))]
+    return [("actual", finding.left), ("bound", finding.right), *quotient]
+
+
+def exhibits(finding: Finding) -> list[tuple[str, list[list[str]]]]:
+    """The matrices that those numbers come from, each with its name."""
+    names = ("left side", "right side") if finding.relation == "=" else ("lower", "upper")
+    witness = [("v", [[entry] for entry in finding.witness])] if finding.witness else []
+    return [*zip(names, finding.matrices or (), strict=False), *witness]
 
 
 def inputs(values: dict[str, Saved]) -> Iterator[tuple[str, list[list[str]]]]:
@@ -98,24 +127,25 @@ def explain(record: ClaimRecord, out: Path | None, claims_file: Path | str | Non
     lines = [fill(record.statement, 100)]
     if record.reason:
         lines.append(record.reason)
-    if record.constant and record.status == "violated":
-        lines.append(CONSTANTS[record.constant])
+    lines += filter(None, [whose_constant(record)])
     for finding in record.findings:
-        fails = f"The reading “{finding.case.variant}” fails" if finding.case.variant else "It fails"
-        lines += ["", f"{fails}{f' ({finding.where})' if finding.where else ''}, in {finding.confirmed_in}:"]
-        lines += [f"  {name:<7}{value}" for name, value in sides(finding)]
-        if finding.matrices:
-            lines += [f"  {n} side = {one_line(M)}" for n, M in zip(("left", "right"), finding.matrices, strict=True)]
-        lines += ["on the case", *(f"  {name} = {one_line(rows)}" for name, rows in inputs(finding.case.values))]
-        if out is not None:
-            lines.append(f"Replay: {replay_command(finding.file, out, claims_file)}")
+        figures = sides(record, finding)
+        width = max(len(name) for name, _ in figures) + 2
+        lines += ["", f"{failure(finding)}:", *(f"  {name:<{width}}{value}" for name, value in figures)]
+        lines += [f"  {name} = {one_line(rows)}" for name, rows in exhibits(finding)]
+        lines += _case(finding, out, claims_file)
+        if out is not None and finding.script:
+            lines.append(f"Or with mpmath alone: {shell_command('python', out / script_file(finding))}")
     if record.crash:
-        lines += ["on the case", *(f"  {name} = {one_line(rows)}" for name, rows in inputs(record.crash.case.values))]
-        if out is not None:
-            lines.append(f"Replay: {replay_command(record.crash.file, out, claims_file)}")
+        lines += _case(record.crash, out, claims_file)
     return (
         f"{record.id} {equations(record.equations)}".strip() + f": {record.status}\n" + indent("\n".join(lines), "  ")
     )
+
+
+def _case(saved: Finding | Crash, out: Path | None, claims_file: Path | str | None) -> list[str]:
+    lines = ["on the case", *(f"  {name} = {one_line(rows)}" for name, rows in inputs(saved.case.values))]
+    return lines if out is None else [*lines, f"Replay: {replay_command(saved.file, out, claims_file)}"]
 
 
 def stress_progress(records: list[ClaimRecord], seconds: float) -> str:

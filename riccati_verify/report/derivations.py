@@ -1,0 +1,79 @@
+"""The derivations of our constants, from docs/constants, so that a report can carry them and link to them offline."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from riccati_verify.evidence.records import ClaimRecord
+from riccati_verify.report.typeset import mathematics
+
+_PACKAGED = Path(__file__).with_name("constants")  # a wheel has a copy; a checkout has the original
+_FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "docs" / "constants"
+
+
+class Derivation(NamedTuple):
+    title: str
+    anchor: str
+
+
+def _anchor(page: str, heading: str = "") -> str:
+    return f"constants-{page}-{heading}".lower().replace(" ", "-").rstrip("-")
+
+
+@cache
+def _sources() -> dict[str, str]:
+    """The Markdown of each page, by name, in the order in which the first page lists them."""
+    sources = {path.stem: path.read_text("utf-8") for path in sorted(_FOLDER.glob("*.md"))}
+    listed = ["README", *re.findall(r"\]\((\w+)\.md", sources.get("README", ""))]
+    return {name: sources[name] for name in [*listed, *sources] if name in sources}
+
+
+@cache
+def _cited() -> list[tuple[Derivation, set[str]]]:
+    """Each result, with the ids in its paragraph **Claims.**"""
+    return [
+        (Derivation(heading, _anchor(page, heading)), set(re.findall("`(.*?)`", claims[1])))
+        for page, source in _sources().items()
+        for heading, body in re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", source, re.MULTILINE | re.DOTALL)
+        if (claims := re.search(r"\*\*Claims\.\*\*(.*?)(\n\n|\Z)", body, re.DOTALL))
+    ]
+
+
+def behind(records: Iterable[ClaimRecord]) -> list[Derivation]:
+    """The results that these claims check."""
+    ids = {record.id for record in records}
+    return [derivation for derivation, cited in _cited() if cited & ids]
+
+
+@cache
+def pages() -> list[tuple[Derivation, Markup]]:
+    """Each page's title and its HTML, with links that stay within the report."""
+    parts = ((page, *source.removeprefix("# ").partition("\n")) for page, source in _sources().items())
+    return [(Derivation(title, _anchor(page)), _as_html(page, body)) for page, title, _, body in parts]
+
+
+def _as_html(page: str, source: str) -> Markup:
+    def relink(link: re.Match[str]) -> str:
+        name, _, heading = link[2].partition("#")
+        target = name.removesuffix(".md") or page
+        return f"[{link[1]}](#{_anchor(target, heading)})" if target in _sources() else link[1]
+
+    def text(renderer: Any, tokens: Any, index: int, *_: object) -> str:
+        return mathematics(tokens[index].content)
+
+    def heading(renderer: Any, tokens: Any, index: int, *_: object) -> str:
+        return Markup('<h4 id="{}">').format(_anchor(page, tokens[index + 1].content))
+
+    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+    markdown.add_render_rule("text", lambda *arguments: str(text(*arguments)))
+    markdown.add_render_rule("heading_open", lambda *arguments: str(heading(*arguments)))
+    markdown.add_render_rule("heading_close", lambda *_: "</h4>")
+    source = re.sub(r"\[([^\]]*)\]\(([\w./-]+\.\w+(?:#[\w-]+)?|#[\w-]+)\)", relink, source)
+    # In these pages a lone * or _ is part of a symbol, and never emphasis.
+    source = re.sub(r"(`[^`]*`|\]\(#[\w-]+\)|\\.|\*\*)|[*_]", lambda mark: mark[1] or f"\\{mark[0]}", source)
+    return Markup(markdown.render(source))
