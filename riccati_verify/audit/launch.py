@@ -17,9 +17,9 @@ from riccati_verify.audit.plugin import RECORDER
 from riccati_verify.audit.recorder import Recorder
 from riccati_verify.errors import InputError, Unfinished
 from riccati_verify.evidence.records import Report
+from riccati_verify.report.audit_summary import print_report
 from riccati_verify.report.files import prepare_folder
 from riccati_verify.report.terminal import progress_bar
-from riccati_verify.report.audit_summary import print_report
 from riccati_verify.runner.time_limit import watching
 
 # No path of this machine appears here: workers elsewhere are given the same arguments.

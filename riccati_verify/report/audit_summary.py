@@ -26,7 +26,8 @@ def print_report(report: Report, out: Path, *, verbose: bool) -> None:
     for block in blocks:
         terminal.print(block, soft_wrap=not isinstance(block, Table))
         terminal.print()
-    terminal.print(fill(f"{sentences.lead(outline)} {sentences.warning(outline)}", width), style="bold", soft_wrap=True)
+    for sentence in dict.fromkeys([sentences.lead(outline), f"{text.headline(report)}."]):
+        terminal.print(sentence, style="bold", soft_wrap=True)
     terminal.print(f"Seed {report.seed}, {report.seconds:.1f} s. Report: {out / 'report.html'}", soft_wrap=True)
     if report.mode == "stress" and not report.complete:
         terminal.print("Finished shards are stored. Add --resume to continue.")
@@ -46,7 +47,9 @@ def _overview(outline: Outline, width: int, verbose: bool) -> Iterator[str | Tab
 def _section(part: Part, width: int) -> str:
     summary = as_plain_text(f"{part.summary} {paper().definitions(part.summary)}")
     lines = [summary, *(f"{heading}: {line}" for heading, line in sentences.evidence(part).items())]
-    paragraphs = (fill(line, width, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False) for line in lines)
+    paragraphs = (
+        fill(line, width, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False) for line in lines
+    )
     return "\n\n".join([f"{part.name}, {part.verdict}. {part.topic}.", next(paragraphs), "\n".join(paragraphs)]).strip()
 
 
@@ -89,7 +92,10 @@ def _explanations(outline: Outline, out: Path, width: int) -> Iterator[str]:
 
 def _conclusion(outline: Outline, width: int) -> Iterator[str]:
     headings = ((", ".join([WEIGHTS[item.weight], *item.places]), item.topic) for item in outline.items)
-    if items := [fill(f"{heading}: {sentences.first_sentence(topic)}", width, subsequent_indent="  ") for heading, topic in headings]:
+    if items := [
+        fill(f"{heading}: {sentences.first_sentence(topic)}", width, subsequent_indent="  ")
+        for heading, topic in headings
+    ]:
         yield "\n".join(items)
     counts = [sentences.statement_counts(outline)] if outline.statements[1:] else []
     meanings = [_indented(f"{verdict}: {meaning}", width) for verdict, meaning in sentences.meanings(outline).items()]

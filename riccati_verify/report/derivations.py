@@ -18,6 +18,7 @@ _FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "docs
 
 class Derivation(NamedTuple):
     title: str
+    page: str
     anchor: str
 
 
@@ -37,7 +38,7 @@ def _sources() -> dict[str, str]:
 def _cited() -> list[tuple[Derivation, set[str]]]:
     """Each result, with the ids in its paragraph **Claims.**"""
     return [
-        (Derivation(heading, _anchor(page, heading)), set(re.findall("`(.*?)`", claims[1])))
+        (Derivation(heading, page, _anchor(page, heading)), set(re.findall("`(.*?)`", claims[1])))
         for page, source in _sources().items()
         for heading, body in re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", source, re.MULTILINE | re.DOTALL)
         if (claims := re.search(r"\*\*Claims\.\*\*(.*?)(\n\n|\Z)", body, re.DOTALL))
@@ -50,18 +51,20 @@ def behind(records: Iterable[ClaimRecord]) -> list[Derivation]:
     return [derivation for derivation, cited in _cited() if cited & ids]
 
 
+def pages(derivations: Iterable[Derivation]) -> list[tuple[Derivation, Markup]]:
+    """The title and the HTML of the first page and of those with these results. Links stay within the report."""
+    cited = {derivation.page for derivation in derivations}
+    included = tuple(page for page in _sources() if page in cited or page == "README")
+    parts = ((page, *_sources()[page].removeprefix("# ").partition("\n")) for page in included)
+    return [(Derivation(title, page, _anchor(page)), _as_html(page, body, included)) for page, title, _, body in parts]
+
+
 @cache
-def pages() -> list[tuple[Derivation, Markup]]:
-    """Each page's title and its HTML, with links that stay within the report."""
-    parts = ((page, *source.removeprefix("# ").partition("\n")) for page, source in _sources().items())
-    return [(Derivation(title, _anchor(page)), _as_html(page, body)) for page, title, _, body in parts]
-
-
-def _as_html(page: str, source: str) -> Markup:
+def _as_html(page: str, source: str, included: tuple[str, ...]) -> Markup:
     def relink(link: re.Match[str]) -> str:
         name, _, heading = link[2].partition("#")
         target = name.removesuffix(".md") or page
-        return f"[{link[1]}](#{_anchor(target, heading)})" if target in _sources() else link[1]
+        return f"[{link[1]}](#{_anchor(target, heading)})" if target in included else link[1]
 
     def text(renderer: Any, tokens: Any, index: int, *_: object) -> str:
         return mathematics(tokens[index].content)

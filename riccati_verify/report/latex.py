@@ -25,6 +25,8 @@ def _character(match: re.Match[str]) -> str:
     character = match[0]
     if re.search("SCRIPT CAPITAL [A-Z]$", name := unicodedata.name(character, "")):
         return rf"\ensuremath{{\mathcal{{{name[-1]}}}}}"
+    if character == "′":
+        return r"\ensuremath{{}'}"
     spellings = get_builtin_uni2latex_dict() if SPELLED.match(character) else {}
     spelling = r"\textbar" if character == "|" else spellings.get(ord(character), f"[U+{ord(character):04X}]")
     return spelling if spelling.startswith(r"\ensuremath") else rf"\text{{{spelling}}}"
@@ -86,7 +88,9 @@ def _centred(items: list[str]) -> list[str]:
 def findings(outline: Outline) -> str:
     """A document with each violation, correction and gap."""
     report = outline.report
-    made = f"Made by riccati-verify {report.versions['riccati-verify']} with seed {report.seed}, on {report.started[:10]}."
+    made = (
+        f"Made by riccati-verify {report.versions['riccati-verify']} with seed {report.seed}, on {report.started[:10]}."
+    )
     parts = [_PREAMBLE, rf"\section*{{{prose(outline.title)}}}"]
     parts.append(prose(f"{sentences.lead(outline)} {sentences.warning(outline)} {made}"))
     for record in outline.problems:

@@ -8,19 +8,21 @@ import unicodedata
 
 _BRACKETED = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
 _LETTER = r"(?:[^\W\d_⁰¹²³⁴⁵⁶⁷⁸⁹₀-₉½][\u0300-\u036f]*)"
-_INDEX = rf"(?:\d+(?:\.\d+)?|[A-Za-z]+|{_LETTER}|[∞*½♯])"
+_INDEX = rf"(?:\d+(?:\.\d+)?|[A-Za-z]+(?![\u0300-\u036f])|{_LETTER}|[∞*½♯])"
+_SCRIPT = rf"{_BRACKETED}|-?{_INDEX}(?:(?<!\d),(?:[a-z](?![\w(])|\*))?"
+_RADICAND = rf"{_BRACKETED}|\|[^|]+\||[A-Za-z]{{2,}}{_BRACKETED}|{_INDEX}(?:_(?:{_SCRIPT}))?"
 _SYMBOL = re.compile(
-    rf"(?P<mark>[_^])(?P<script>{_BRACKETED}|-?{_INDEX}(?:(?<!\d),(?:[a-z](?![\w(])|\*))?)"
-    rf"|√(?P<root>{_BRACKETED})|(?P<raised>[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻]+)|(?P<lowered>[₀-₉₊₋]+|(?<=[A-Z⁰])∞)"
-    rf"|(?P<name>[A-Za-z]{{2,}}(?![\u0300-\u036f]))|(?P<letter>{_LETTER})|(?P<other>.)",
+    rf"(?P<mark>[_^])(?P<script>{_SCRIPT})|√(?P<root>{_RADICAND})"
+    rf"|(?P<raised>[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻]+)|(?P<lowered>[₀-₉₊₋]+|(?<=[A-Z⁰])∞|(?<=P)0)"
+    rf"|(?P<name>[A-Za-z]{{2,}}(?![\u0300-\u036f]))|(?P<letter>{_LETTER})|(?P<other>[\d.]*\d|.)",
     re.DOTALL,
 )
 _WORD = re.compile(rf"(?:[_^√]{_BRACKETED}|[^\s\"“”`])+")
-_IDENTIFIER = re.compile(r"[A-Za-z]{2}[.-]?[a-z]{2}|[a-z]{2}_|_\w*_|\w\.[a-z]")
-_FUNCTIONS = re.compile(r"diag|rank|(?<=[_^])(?:[a-z]+|\([a-z,]+\))")
+_IDENTIFIER = re.compile(r"[A-Za-z]{2}[.-]?[a-z]{2}|[a-z]{2}_|_\w*_|\w\.[a-z]|^\(?[A-Z]\.\d")
+_FUNCTIONS = re.compile(r"diag|rank|log|(?<=[_^])(?:[a-z]+|\([a-z,]+\))")
 _PROSE = re.compile(r"[(\[]*(?:[A-Za-z]{2,}|[a-zA-Z]['’]s|[\d.,()%/-]*)[\"')\].,;:?!]*|\(\d+\).*")
 _ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar"}
-_ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "−": "-"} | {c: f"\\{c}" for c in "{}#$%&_"}
+_ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "−": "-", "'": "′"} | {c: f"\\{c}" for c in "{}#$%&_"}
 
 
 def split(text: str) -> list[tuple[str, bool]]:
@@ -42,9 +44,11 @@ def _is_formula(word: str, before: str, after: str) -> bool:
     if word == "a":  # the article, unless it stands beside an operator
         return bool(re.search(r"[=+<>≤≥/-] $", before[-2:]) or re.match(r" [=+<>≤≥/-]", after))
     if word == "A":
-        return not (re.search(r"(^|[.:] )$", before[-3:]) and re.match(r" [a-z]{3}", after))
-    has_letter = any(unicodedata.category(character).startswith("L") for character in word)
-    return has_letter and not (_PROSE.fullmatch(word) or _IDENTIFIER.search(_FUNCTIONS.sub("", word)))
+        return not (re.search(r"(^|[.:] )$", before[-3:]) and re.match(r" [A-Za-z][a-z]{2}", after))
+    if word == "-":
+        return True
+    has_symbol = any(character.isalpha() or character in "^√" for character in word)
+    return has_symbol and not (_PROSE.fullmatch(word) or _IDENTIFIER.search(_FUNCTIONS.sub("", word)))
 
 
 def to_latex(formula: str) -> str:
@@ -71,12 +75,12 @@ def _script(match: re.Match[str]) -> tuple[str, str]:
         return match["mark"], to_latex(script[1:-1] if grouped else script)
     if small := match["raised"] or match["lowered"]:
         return "^" if match["raised"] else "_", to_latex(unicodedata.normalize("NFKC", small))
-    return ("^", r"\prime") if match[0] == "'" else ("", "")
+    return "", ""
 
 
 def _symbol(match: re.Match[str]) -> str:
-    if match["root"]:
-        return rf"\sqrt{{{to_latex(match['root'][1:-1])}}}"
+    if root := match["root"]:
+        return rf"\sqrt{{{to_latex(root[1:-1] if root[0] == '(' else root)}}}"
     if match["name"]:
         return rf"\mathrm{{{match['name']}}}"
     if match["letter"] and match[0][-1] in _ACCENTS:

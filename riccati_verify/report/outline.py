@@ -18,7 +18,7 @@ VERDICTS = {
     "proved": "each of its checks is proved by algebra for every size and time, under the hypotheses listed",
     "unchecked": "no claim checks it",
 }
-WEIGHTS = {"finding": "Finding", "remark": "Remark", "wording": "Wording", "gap": "Gap in a proof"}
+WEIGHTS = {"finding": "Finding", "remark": "Remark", "wording": "Wording", "gap": "Proof gap"}
 _UNSOUND = {"violated": "violated", "error": "undecided", "undecided": "undecided", "not-run": "not-run"}
 
 
@@ -140,7 +140,8 @@ class Outline:
         troubled = [
             record
             for record in self.report.claims
-            if record.status in ("violated", "error", "undecided") and not (record.restates and {*record.restates} <= ran)
+            if record.status in ("violated", "error", "undecided")
+            and not (record.restates and {*record.restates} <= ran)
         ]
         return sorted(troubled, key=lambda record: record.status != "violated")
 

@@ -17,7 +17,9 @@ def markdown(plain: str) -> str:
 
 def markdown_with_formulas(source: str) -> str:
     """Our text with LaTeX between dollar signs, in the forms that keep Markdown's escapes out of a formula."""
-    inline = re.sub(r"(?<!\$)\$([^$]+)\$(?!\$)|(\$\$.+?\$\$)", lambda m: m[2] or f"$`{m[1]}`$", " ".join(source.split()))
+    inline = re.sub(
+        r"(?<!\$)\$([^$]+)\$(?!\$)|(\$\$.+?\$\$)", lambda m: m[2] or f"$`{m[1]}`$", " ".join(source.split())
+    )
     return re.sub(r" ?\$\$(.+?)\$\$ ?", r"\n\n```math\n\1\n```\n\n", inline).strip()
 
 

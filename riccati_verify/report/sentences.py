@@ -12,7 +12,7 @@ _OF_THEOREMS = {  # what is said of one, and of several
     "violated": ("fails a check", "fail a check"),
     "undecided": ("is undecided", "are undecided"),
     "not-run": ("was not finished", "were not finished"),
-    "corrected": ("needs a correction, and then passes", "need a correction, and then pass"),
+    "corrected": ("passed after a correction", "passed after a correction"),
     "partial": ("passed the checks that were selected", "passed the checks that were selected"),
     "unchecked": ("was not checked", "were not checked"),
 }
@@ -64,6 +64,8 @@ def statement_counts(outline: Outline) -> str:
 def meanings(outline: Outline) -> dict[str, str]:
     """Of the verdicts that the report uses."""
     used = {part.verdict for part in outline.parts if part.name}
+    if outline.statements[1:]:
+        used |= {"proved", "tested"}
     return {verdict: meaning for verdict, meaning in VERDICTS.items() if verdict in used}
 
 
@@ -94,7 +96,9 @@ def evidence(part: Part) -> dict[str, str]:
 def _proved(checks: Sequence[ClaimRecord], total: int) -> str:
     proved = [record.id for record in checks if is_proved(record)]
     bounded = [record.id for record in checks if record.proof and record.proof.status == "bounded"]
-    sentences = [f"{len(proved)} of {counted(total, 'claim')}, for every size and time: {listed(proved)}."] if proved else []
+    sentences = (
+        [f"{len(proved)} of {counted(total, 'claim')}, for every size and time: {listed(proved)}."] if proved else []
+    )
     return " ".join(sentences + ([f"Within limits: {listed(bounded)}."] if bounded else []))
 
 
@@ -130,7 +134,12 @@ def _constants(checks: Sequence[ClaimRecord]) -> str:
 
 
 def _tightness(checks: Sequence[ClaimRecord]) -> str:
-    ranked = sorted((r.worst_ratio, r.id) for r in checks if r.worst_ratio is not None and not r.restates)
+    ranked = sorted(
+        (value, f"{record.id} ({label})" if label and len(record.ratios) > 1 else record.id)
+        for record in checks
+        if record.worst_ratio is not None and not record.restates
+        for label, value in (record.ratios or {"": record.worst_ratio}).items()
+    )
     if not ranked:
         return ""
     (least, loosest), (greatest, tightest) = ranked[0], ranked[-1]

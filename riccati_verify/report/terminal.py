@@ -68,5 +68,3 @@ def print_claims(claims: Iterable[Declaration]) -> None:
     for id, equations, statement, role, place in rows:
         table.add_row(id, role, Text(printable(statement)) + Text(printable(f"\n{place} {equations}"), "dim"))
     terminal.print(table)
-
-

@@ -14,7 +14,7 @@ from riccati_verify.report.quoting import printable
 # As in Pandoc, so that "$5 or $6" is no formula.
 _DOLLARS = re.compile(r"\$\$(.+?)\$\$|\$(?!\s)([^$]+?)(?<!\s)\$(?!\d)", re.DOTALL)
 _RELATION = re.compile(r"(?=\\leq|\\geq|\\succeq| = )")
-_ATTRIBUTES = {"accent", "displaystyle", "fence", "form", "largeop", "linethickness", "mathvariant", "stretchy"}
+_ATTRIBUTES = {"accent", "displaystyle", "fence", "form", "largeop", "linethickness", "mathvariant", "stretchy", "width"}
 _OPERATORS = {r"\|": "‖", r"\top": "T", r"\succeq": "⪰", r"\succ": "≻", r"\varepsilon": "ε"}
 
 
@@ -51,7 +51,7 @@ def mathml(latex: str) -> Markup:
     for element in root.iter():
         element.text = element.text and printable(html.unescape(element.text))
         element.attrib = {name: value for name, value in element.attrib.items() if name in _ATTRIBUTES}
-        if element.text and element.text in "‖|()[]/":  # these would be spaced as relations are
+        if element.text and element.text in "‖|()[]/′":  # these would be spaced as relations are
             element.attrib |= {"lspace": "0", "rspace": "0"}
     return Markup(tostring(root, "unicode", short_empty_elements=False))
 
@@ -68,6 +68,7 @@ def as_plain_text(text: str) -> str:
     def plain(match: re.Match[str]) -> str:
         latex = re.sub(r"\\(?:mathrm|mathsf)\{(.*?)\}", r"\1", match[1] or match[2])
         latex = re.sub(r"\\[a-z]+|\\\|", lambda macro: _OPERATORS.get(macro[0], macro[0]), latex)
+        latex = re.sub(r"(\\[A-Za-z]+) ", r"\1{} ", latex)  # or the macro would swallow the space
         latex = re.sub(r"(?<=[_^])\{([^{}()]+)\}", lambda script: _grouped(script[1]), latex)
         latex = re.sub(r"(\\frac\{.*?\})\{([^{}]*)\}", r"\1{(\2)}", latex)
         return str(LatexNodes2Text(strict_latex_spaces=True).latex_to_text(latex))
