@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -63,3 +65,43 @@ class Terminal:
 @pytest.fixture
 def terminal(tmp_path):
     return Terminal(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from selenium import webdriver
+
+    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (program and driver):
+        pytest.skip("needs chromium and chromedriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    options.set_capability("goog:loggingPrefs", {"performance": "ALL", "browser": "ALL"})
+    quiet = "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+    for flag in [
+        "headless",
+        *quiet.split(),
+        "host-resolver-rules=MAP * ~NOTFOUND",
+        *["no-sandbox"] * (os.geteuid() == 0),
+    ]:
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
+        yield session
+
+
+@pytest.fixture
+def browser(chromium):
+    """Chromium on a blank page. `browser.screen(width, scheme)` chooses the screen, a light desktop at first."""
+
+    def screen(width, scheme="light", media=""):
+        size = {"width": width, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+        chromium.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        chromium.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": media, "features": features})
+
+    chromium.screen = screen
+    screen(1200)
+    chromium.get("about:blank")
+    for log in "performance", "browser":
+        chromium.get_log(log)
+    return chromium

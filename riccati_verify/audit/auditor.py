@@ -11,6 +11,7 @@ from riccati_verify.evidence.records import ClaimRecord
 from riccati_verify.proofs.prover import with_proof
 from riccati_verify.report.files import file_stem, write_atomically
 from riccati_verify.runner.profiles import PROFILES
+from riccati_verify.runner.scripts import with_scripts
 from riccati_verify.runner.search import audit_claim
 from riccati_verify.runner.summary import inherit
 
@@ -35,6 +36,6 @@ class Auditor:
             return msgspec.json.decode(stored.read_bytes(), type=ClaimRecord)
         ours = declared.id not in self.catalogue.users
         record = audit_claim(declared, PROFILES[self.profile], self.seed, needs_variant=ours)
-        record = with_proof(declared, record)
+        record = with_scripts(declared, with_proof(declared, record))
         write_atomically(stored, msgspec.json.encode(record))
         return record

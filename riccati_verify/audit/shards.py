@@ -16,6 +16,7 @@ from riccati_verify.audit.recorder import claim_id
 from riccati_verify.evidence import Claim
 from riccati_verify.evidence.records import Campaign, Shard
 from riccati_verify.runner.profiles import PROFILES
+from riccati_verify.runner.scripts import with_scripts
 from riccati_verify.runner.search import audit_claim, derive_seed
 from riccati_verify.runner.stress import stress_claim
 from riccati_verify.runner.time_limit import Overdue
@@ -76,7 +77,7 @@ class ShardItem(pytest.Item):
             pytest.skip("the campaign's time is up")
         if record.reason.startswith(Overdue.__name__):
             self.worker.orders.overdue.append(self.claim.id)
-        conclude_test(self, record, Shard(round=self.round, record=record))
+        conclude_test(self, record, Shard(round=self.round, record=with_scripts(self.claim, record)))
 
     def reportinfo(self) -> tuple[str, int, str]:
         return "stress", 0, self.name

@@ -18,6 +18,7 @@ from riccati_verify.evidence import Declaration, Restatement
 from riccati_verify.evidence.records import Campaign, ClaimRecord, Report, Shard
 from riccati_verify.report.files import prepare_folder
 from riccati_verify.report.text import stress_progress
+from riccati_verify.runner.building import refuse_ignored_sizes
 from riccati_verify.runner.summary import inherit
 
 
@@ -54,6 +55,10 @@ class StressRecorder(Recorder):
 
     def _create(self) -> Store:
         options = self.options
+        searched = [
+            claim for declared in self.catalogue.select(options.only) for claim in self.catalogue.sources(declared)
+        ]
+        refuse_ignored_sizes(searched, options.dimension, options.horizon)
         campaign = Campaign(
             seed=secrets.randbits(32) if options.seed is None else options.seed,
             duration=options.stress,

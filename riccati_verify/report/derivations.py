@@ -70,7 +70,7 @@ def _as_html(page: str, source: str, included: tuple[str, ...]) -> Markup:
         return mathematics(tokens[index].content)
 
     def heading(renderer: Any, tokens: Any, index: int, *_: object) -> str:
-        return Markup('<h4 id="{}">').format(_anchor(page, tokens[index + 1].content))
+        return Markup('<h4 id="{}">').format(_anchor(page, tokens[index + 1].content.replace("\\", "")))
 
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
     markdown.add_render_rule("text", lambda *arguments: str(text(*arguments)))

@@ -8,10 +8,10 @@ from riccati_verify.report import notation, sentences, text
 from riccati_verify.report.outline import WEIGHTS, Outline, role
 
 # What pylatexenc can spell with the standard fonts. Any other character is given by its code point.
-SPELLED = re.compile(
+_SPELLED = re.compile(
     r"[ -~°-¹¼-ÏÑ-Ýß-ïñ-ýΑ-ωϑϕ–-’“”…‖⁰-₉←-↙↦⇒⇔∀-∞∠-∮∼≈≠-≷≺-⊥⋅⪯⪰ℝ\U0001d51e-\U0001d537]",
 )
-_PREAMBLE = r"""\documentclass{article}
+PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,amssymb}
 \usepackage[margin=25mm]{geometry}
 \setlength{\parindent}{0pt}\setlength{\parskip}{1ex}\sloppy
@@ -27,9 +27,9 @@ def _character(match: re.Match[str]) -> str:
         return rf"\ensuremath{{\mathcal{{{name[-1]}}}}}"
     if character == "′":
         return r"\ensuremath{{}'}"
-    spellings = get_builtin_uni2latex_dict() if SPELLED.match(character) else {}
+    spellings = get_builtin_uni2latex_dict() if _SPELLED.match(character) else {}
     spelling = r"\textbar" if character == "|" else spellings.get(ord(character), f"[U+{ord(character):04X}]")
-    return spelling if spelling.startswith(r"\ensuremath") else rf"\text{{{spelling}}}"
+    return f"{{{spelling}}}" if spelling.startswith(r"\ensuremath") else rf"\text{{{spelling}}}"
 
 
 def _formula(latex: str) -> str:
@@ -91,7 +91,7 @@ def findings(outline: Outline) -> str:
     made = (
         f"Made by riccati-verify {report.versions['riccati-verify']} with seed {report.seed}, on {report.started[:10]}."
     )
-    parts = [_PREAMBLE, rf"\section*{{{prose(outline.title)}}}"]
+    parts = [PREAMBLE, rf"\section*{{{prose(outline.title)}}}"]
     parts.append(prose(f"{sentences.lead(outline)} {sentences.warning(outline)} {made}"))
     for record in outline.problems:
         if record.status == "violated":

@@ -20,7 +20,7 @@ _SYMBOL = re.compile(
 _WORD = re.compile(rf"(?:[_^√]{_BRACKETED}|[^\s\"“”`])+")
 _IDENTIFIER = re.compile(r"[A-Za-z]{2}[.-]?[a-z]{2}|[a-z]{2}_|_\w*_|\w\.[a-z]|^\(?[A-Z]\.\d")
 _FUNCTIONS = re.compile(r"diag|rank|log|(?<=[_^])(?:[a-z]+|\([a-z,]+\))")
-_PROSE = re.compile(r"[(\[]*(?:[A-Za-z]{2,}|[a-zA-Z]['’]s|[\d.,()%/-]*)[\"')\].,;:?!]*|\(\d+\).*")
+_PROSE = re.compile(r"[(\[]*(?:[A-Za-z]{2,}|[a-zA-Z]+['’]s|[a-z]+n['’]t|[\d.,()%/-]*)[\"')\].,;:?!]*|\(\d+\).*")
 _ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar"}
 _ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "−": "-", "'": "′"} | {c: f"\\{c}" for c in "{}#$%&_"}
 

@@ -135,7 +135,7 @@ def _constants(checks: Sequence[ClaimRecord]) -> str:
 
 def _tightness(checks: Sequence[ClaimRecord]) -> str:
     ranked = sorted(
-        (value, f"{record.id} ({label})" if label and len(record.ratios) > 1 else record.id)
+        (value, f"{record.id} “{label}”" if label and len(record.ratios) > 1 else record.id)
         for record in checks
         if record.worst_ratio is not None and not record.restates
         for label, value in (record.ratios or {"": record.worst_ratio}).items()

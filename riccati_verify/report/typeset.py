@@ -14,7 +14,17 @@ from riccati_verify.report.quoting import printable
 # As in Pandoc, so that "$5 or $6" is no formula.
 _DOLLARS = re.compile(r"\$\$(.+?)\$\$|\$(?!\s)([^$]+?)(?<!\s)\$(?!\d)", re.DOTALL)
 _RELATION = re.compile(r"(?=\\leq|\\geq|\\succeq| = )")
-_ATTRIBUTES = {"accent", "displaystyle", "fence", "form", "largeop", "linethickness", "mathvariant", "stretchy", "width"}
+_ATTRIBUTES = {
+    "accent",
+    "displaystyle",
+    "fence",
+    "form",
+    "largeop",
+    "linethickness",
+    "mathvariant",
+    "stretchy",
+    "width",
+}
 _OPERATORS = {r"\|": "‖", r"\top": "T", r"\succeq": "⪰", r"\succ": "≻", r"\varepsilon": "ε"}
 
 

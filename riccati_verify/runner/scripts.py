@@ -6,7 +6,7 @@ import keyword
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
@@ -58,8 +58,12 @@ def script(claim: Claim, finding: Finding) -> str:
     if len(lines) > _MOST_LINES:
         raise Untraceable
     about = f"The reading that fails: {variant}" if variant else f"The claim: {claim.statement}"
+    if variant and claim.correction and claim.correction.figures:
+        about += ". Left: {}. Right: {}.".format(*claim.correction.figures)
     comment = textwrap.wrap(f"A counterexample for {claim.id}. {about}", 110)
-    called = [function for name, function in LIBRARY.items() if any(re.search(rf"(?<![\w.]){name}\(", x) for x in lines)]
+    called = [
+        function for name, function in LIBRARY.items() if any(re.search(rf"(?<![\w.]){name}\(", x) for x in lines)
+    ]
     should = "equal" if failure.relation == "=" else "be at most"
     fails = "abs(left - right)" if failure.relation == "=" else "left - right"
     return "\n".join(
@@ -91,15 +95,15 @@ def _name(value: Any, name: str, tracing: Tracing) -> None:
             _name(item, part if name in ("system", "model") else f"{name}_{part}", tracing)
 
 
-def _comparisons(evidence: list[Evidence] | Any) -> Iterator[_Comparison]:
+def _comparisons(evidence: Sequence[Evidence]) -> Iterator[_Comparison]:
     for piece in evidence:
         for sides in piece.sides() if isinstance(piece, Equal | AtMost | Loewner) else ():
             of_matrices = sides.relation == "≤" and sides.matrices is not None
             for left, right in np.broadcast(sides.left, sides.right):
-                yield _Comparison(sides.relation, left.data, right.data, of_matrices)  # type: ignore[attr-defined]
+                yield _Comparison(sides.relation, left.data, right.data, of_matrices)
 
 
-def _failure(evidence: Any, finding: Finding) -> _Comparison:
+def _failure(evidence: Sequence[Evidence], finding: Finding) -> _Comparison:
     """The comparison with the finding's two numbers. A Loewner order is shown by an eigenvalue instead."""
     for comparison in _comparisons(evidence):
         left, right = comparison.left.value, comparison.right.value

@@ -34,7 +34,8 @@ class Step:
 
 def _step(form: str, *operands: Any) -> Step:
     arithmetic: Any = current()
-    return arithmetic.step(form, tuple(arithmetic.number(x).data if _is_plain(x) else x.data for x in operands))  # type: ignore[no-any-return]
+    step: Step = arithmetic.step(form, tuple((arithmetic.number(x) if _is_plain(x) else x).data for x in operands))
+    return step
 
 
 def _is_plain(value: Any) -> bool:
@@ -58,11 +59,14 @@ class TracedScalar:
     __add__, __radd__ = partialmethod(_combine, "{0} + {1}"), partialmethod(_combine, "{1} + {0}")
     __sub__, __rsub__ = partialmethod(_combine, "{0} - {1}"), partialmethod(_combine, "{1} - {0}")
     __mul__, __rmul__ = partialmethod(_combine, "{0} * {1}"), partialmethod(_combine, "{1} * {0}")
-    __truediv__, __rtruediv__ = partialmethod(_combine, "mp.mpf({0}) / {1}"), partialmethod(_combine, "mp.mpf({1}) / {0}")
+    __truediv__, __rtruediv__ = (
+        partialmethod(_combine, "mp.mpf({0}) / {1}"),
+        partialmethod(_combine, "mp.mpf({1}) / {0}"),
+    )
     __pow__, __rpow__ = partialmethod(_combine, "mp.power({0}, {1})"), partialmethod(_combine, "mp.power({1}, {0})")
     __lt__, __le__ = partialmethod(_compare, "__lt__"), partialmethod(_compare, "__le__")
     __gt__, __ge__ = partialmethod(_compare, "__gt__"), partialmethod(_compare, "__ge__")
-    __eq__, __ne__ = partialmethod(_compare, "__eq__"), partialmethod(_compare, "__ne__")  # type: ignore[assignment]
+    __eq__, __ne__ = partialmethod(_compare, "__eq__"), partialmethod(_compare, "__ne__")
     __hash__ = object.__hash__
 
     def __neg__(self) -> "TracedScalar":
@@ -160,6 +164,10 @@ class TracedMatrix(Matrix):
 
     def moduli(self) -> Array:
         return self._list("moduli({0})", self.shape[0])
+
+    def svd(self) -> tuple[Self, Array, Self]:
+        values = self._list("mp.svd_r({0})[1]", min(self.shape))
+        return self._matrix("mp.svd_r({0})[0]"), values, self._matrix("mp.svd_r({0})[2].T")
 
     def exponential(self) -> Self:
         return self._matrix("mp.expm({0})")
