@@ -215,6 +215,12 @@ class Matrix(ABC):
             )
         return other
 
+    def _conforming(self, other: "Matrix") -> Self:
+        # NumPy would broadcast a column across a matrix and hide a wrong formula.
+        if self.shape != (operand := self._operand(other)).shape:
+            raise ValueError(f"cannot add matrices of shapes {self.shape} and {other.shape}")
+        return operand
+
     def __pow__(self, exponent: int) -> "Matrix":
         if not isinstance(exponent, Integral):
             raise TypeError(f"`**` takes a whole number, not {exponent}: for a root write square_root(M)")

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
-from operator import add, mul, sub
 from typing import Any, Self
 
 import flint
@@ -14,89 +12,31 @@ from mpmath import mp
 from numpy.typing import ArrayLike
 
 from riccati_verify.arithmetic.comparisons import NO_RATIO, Array, Marks, Points, Read, Scalar, Verdict
-from riccati_verify.arithmetic.context import current
+from riccati_verify.arithmetic.flint_matrix import GUARD_BITS, FlintMatrix
 from riccati_verify.arithmetic.interface import Arithmetic, Elementary, Matrix, OutOfDomain, as_scalar
 from riccati_verify.arithmetic.rounded import SQRT, Rounded, RoundedMatrix
 
 _DOUBLINGS = 4
-_GUARD_BITS = 16
 _MOST_EXPONENT = 1024  # beyond the precision; as a fraction, an entry such as exp(-10^12) would not fit in memory
 
 
-class MpMatrix(RoundedMatrix):
-    """Held as an array of mpmath's numbers, or as a list of FLINT's matrices; each form is made when first needed.
+class MpMatrix(FlintMatrix, RoundedMatrix):
+    """Its entries are mpmath's numbers. The radii of FLINT's are dropped: they would only swell along a recursion."""
 
-    FLINT's numbers are balls. Their radii are dropped, since they would only swell along a recursion.
-    """
+    @staticmethod
+    def _to_flint(scalars: Scalar) -> Array:
+        return np.asarray(_to_mpf(scalars), object)
 
-    def __init__(self, layout: tuple[int, ...], **form: Any) -> None:
-        self.layout = layout  # the axes of the stack, then rows and columns
-        vars(self).update(form)
+    @staticmethod
+    def _from_flint(x: arb) -> Scalar:
+        return mp.make_mpf(x._mpf_)
 
-    @classmethod
-    def of(cls, entries: Array) -> Self:
-        return cls(entries.shape, entries=entries)
-
-    @cached_property
-    def entries(self) -> Array:
-        numbers = (mp.make_mpf(x._mpf_) for M in self.members for x in M.entries())
-        return np.fromiter(numbers, object).reshape(self.layout)
-
-    @cached_property
-    def members(self) -> list[Any]:
-        """The matrices of the stack."""
-        flat = self.entries.reshape(int(np.prod(self.layout[:-2])), self.shape[0] * self.shape[1])
-        return [arb_mat(*self.shape, entries) for entries in flat.tolist()]
-
-    @property
-    def arithmetic(self) -> Arithmetic:
-        return current()
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.layout[-2], self.layout[-1]
-
-    @property
-    def T(self) -> Self:
-        if "members" not in vars(self):
-            return self.of(self.entries.mT)
-        return type(self)((*self.layout[:-2], *self.shape[::-1]), members=[M.transpose() for M in self.members])
-
-    def __matmul__(self, other: Matrix) -> Self:
-        other = self._operand(other)
-        return self._pairwise(mul, other.members, other.layout[:-2], other.shape[1])
-
-    def __add__(self, other: Matrix) -> Self:
-        other = self._conforming(other)
-        return self._pairwise(add, other.members, other.layout[:-2], other.shape[1])
-
-    def __sub__(self, other: Matrix) -> Self:
-        other = self._conforming(other)
-        return self._pairwise(sub, other.members, other.layout[:-2], other.shape[1])
-
-    def __mul__(self, scalar: Scalar) -> Self:
-        factors = np.asarray(_to_mpf(as_scalar(scalar)), object)
-        return self._pairwise(mul, list(map(arb, factors.flat)), factors.shape, self.shape[1])
+    @staticmethod
+    def _kept(M: Any) -> Any:
+        return M.mid()
 
     def __truediv__(self, scalar: Scalar) -> Self:
         return self.__mul__(1 / _to_mpf(as_scalar(scalar)))
-
-    def solve(self, right: Matrix) -> Self:
-        """A matrix that the precision cannot prove invertible raises ZeroDivisionError."""
-        right = self._operand(right)
-        if 0 in self.shape + right.shape:
-            return self @ right
-        with flint.ctx.workprec(mp.prec + _GUARD_BITS):
-            return self._pairwise(arb_mat.solve, right.members, right.layout[:-2], right.shape[1])
-
-    def _pairwise(self, operation: Any, others: list[Any], leading: tuple[int, ...], columns: int) -> Self:
-        """Combine each matrix of the stack with its partner among `others`, whose stack has the axes `leading`."""
-        members, own = self.members, self.layout[:-2]
-        if own != leading:
-            i, j = np.broadcast_arrays(np.arange(len(members)).reshape(own), np.arange(len(others)).reshape(leading))
-            members, others, own = [members[k] for k in i.flat], [others[k] for k in j.flat], i.shape
-        results = [operation(M, other).mid() for M, other in zip(members, others, strict=True)]
-        return type(self)((*own, self.shape[0], columns), members=results)
 
     def determinant(self) -> Scalar:
         return np.array(list(map(_determinant, self.members)), object).reshape(self.layout[:-2])[()]
@@ -107,7 +47,7 @@ class MpMatrix(RoundedMatrix):
         return np.frompyfunc(mp.log, 1, 1)(determinant)
 
     def exponential(self) -> Self:
-        with flint.ctx.workprec(mp.prec + _GUARD_BITS):
+        with flint.ctx.workprec(mp.prec + GUARD_BITS):
             return type(self)(self.layout, members=[M.exp().mid() for M in self.members])
 
     def eigenvalues(self) -> Array:
@@ -119,7 +59,7 @@ class MpMatrix(RoundedMatrix):
     def _spectra(self, routine: Callable[[Any], list[Any]]) -> Array:
         if not all(x.is_finite() for M in self.members for x in M.entries()):
             raise ArithmeticError("a matrix has an entry that is NaN or infinite")
-        with flint.ctx.workprec(mp.prec + _GUARD_BITS):
+        with flint.ctx.workprec(mp.prec + GUARD_BITS):
             values = [mp.mpf(value) for M in self.members for value in sorted(routine(M))]
         return np.array(values, object).reshape(self.layout[:-1])
 

@@ -74,12 +74,6 @@ class RoundedMatrix(Matrix):
         arithmetic = self.arithmetic
         return abs(self.entries).max(axis=(-2, -1), initial=1) * arithmetic.number(2) ** -(arithmetic.bits // 3)
 
-    def _conforming(self, other: Matrix) -> Self:
-        # NumPy would broadcast a column across a matrix and hide a wrong formula.
-        if self.shape != (operand := self._operand(other)).shape:
-            raise ValueError(f"cannot add matrices of shapes {self.shape} and {other.shape}")
-        return operand
-
 
 def _indices(parts: Sequence[slice]) -> Array:
     """The indices of each part in a row, filled up with -1."""

@@ -94,7 +94,7 @@ class Tally:
         recheck = recheck and (pinned or (self.rechecks > 0 and dimension(trial.case) <= self.small))
         if recheck or first.verdict in (Verdict.PLAUSIBLE, Verdict.SUSPECT):
             self.rechecks -= recheck and not pinned
-            judgement = trial.confirm()
+            judgement = (first.verdict == Verdict.SUSPECT and trial.dismissal()) or trial.confirm()
             self.artefacts += first.verdict == Verdict.SUSPECT and judgement.verdict != Verdict.VIOLATED
         if judgement.verdict == Verdict.VIOLATED and (floats := self._floats_behind(trial, judgement)):
             self.crashed = self.crashed or trial.case

@@ -7,6 +7,7 @@ import numpy as np
 
 from riccati_strategies import Case
 from riccati_verify.arithmetic import Arithmetic, OutOfReach, Verdict, using
+from riccati_verify.arithmetic.balls import Balls
 from riccati_verify.arithmetic.literals import Nudge, nudging
 from riccati_verify.errors import InputError, Unfinished
 from riccati_verify.evidence import Claim, Evidence, Skipped, Unresolved
@@ -91,6 +92,24 @@ class Trial:
     def confirm(self, variant: str | None = None) -> Judgement:
         """The verdict that counts: exact where the claim is rational, and otherwise from mpmath."""
         return self.judge(self.claim.arithmetics.final, variant)
+
+    def dismissal(self) -> Judgement | None:
+        """That an apparent violation is only rounding, if balls show it. They are rigorous, and faster than mpmath."""
+        if self.claim.kind != "bound" or self.claim.arithmetics.final.exact:
+            return None
+        judgement = self.judge(Balls())
+        return judgement if judgement.verdict == Verdict.HOLDS else None
+
+    def certification(self, violation: Judgement, variant: str | None = None) -> Arithmetic | None:
+        """The balls that show the very point of this violation to fail, if any do."""
+        if self.claim.kind in ("probability", "rate") or self.claim.arithmetics.final.exact or not violation.reading:
+            return None
+        for bits in (Balls.bits, 8 * Balls.bits):
+            marks = self.judge(Balls(bits), variant).marks
+            alike = marks and marks.points.shapes == violation.reading.shapes
+            if marks and alike and marks.verdicts[violation.point] == Verdict.VIOLATED:
+                return marks.points.arithmetic
+        return None
 
     def floats_behind(self, violation: Judgement, share: float) -> list[float]:
         """The Python floats inside the claim, if nudging them by this share of their size accounts for every gap."""
