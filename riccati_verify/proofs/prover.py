@@ -18,7 +18,7 @@ from riccati_verify.proofs.tracer.statement import Statement, trace
 from riccati_verify.proofs.tracer.unknowns import Untraceable
 from riccati_verify.proofs.verification import Budget, OutOfWork, check_part, guard_of, unless_it_fails, verified
 from riccati_verify.report.files import file_stem
-from riccati_verify.runner.time_limit import Overdue, time_limit
+from riccati_verify.runner.time_limit import time_limit
 
 _MORE_TIMES, _MOST_BLOCKS, _MOST_MEMBERS = 4, 3, 4
 _ENOUGH = 25_000  # once a bounded proof has taken this much work, it goes to no later time
@@ -39,8 +39,8 @@ def with_proof(claim: Claim, record: ClaimRecord) -> ClaimRecord:
     try:
         with time_limit(f"the proof of {claim.id}"):
             outcome = prove(claim)
-    except Overdue:
-        outcome = Outcome(Proof(status="not-proved", reason="the proof would take more time than is allowed"), [])
+    except Exception as error:  # the sampled verdict stands, whatever becomes of the proof
+        outcome = Outcome(Proof(status="not-proved", reason=f"the attempt ended in {type(error).__name__}: {error}"), [])
     record.proof = outcome.proof
     refuted = {variant.name for variant in record.false_variants if variant.refuted}
     bounded = outcome.proof is not None and outcome.proof.status == "bounded"

@@ -29,7 +29,8 @@ def analysis(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:
     """Ψ(P) = P - K(P) H P, (9)."""
     K = gain(system, P) if K is None else K
     Psi = (P - K @ (system.H @ P)).symmetrized()
-    return because(Psi, lambda: congruent(analysis_factor(system, P, K), P) + congruent(K, system.R))
+    because(Psi, lambda: congruent(analysis_factor(system, P, K), P) + congruent(K, system.R))  # so it is semidefinite
+    return because(Psi, lambda: analysis_factor(system, P, K) @ P)  # so it is invertible if P is
 
 
 def riccati(system: System, P: Matrix, K: Matrix | None = None) -> Matrix:

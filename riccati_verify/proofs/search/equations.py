@@ -14,6 +14,7 @@ from riccati_verify.proofs.tracer.statement import Lemma
 from riccati_verify.proofs.tracer.symbolic import subterms
 
 _MOST_CHOICES = 48
+_AT_ONCE = object()  # the choice to use a lemma on x[t] for x[t + k], which is otherwise unfolded first
 
 
 def is_equal(context: Context, a: Term, b: Term) -> Attempts:
@@ -40,10 +41,11 @@ def _by_rewriting(context: Context, a: Term, b: Term) -> Attempts:
     folds = set(_folds(context, a, b))
     lemmas = [x for x in context.found + context.statement.lemmas if at(x.left, 0) in folds and _is_usable(context, x)]
     kinds = list(dict.fromkeys(lemma.kind for lemma in lemmas))
+    kinds += [_AT_ONCE] * any(x.op == "fold" and x.data > 0 for x in subterms(a, b))
     choices = chain.from_iterable(combinations(kinds, n) for n in range(len(kinds) + 1))
     tried: list[dict[Term, Term]] = []
     for chosen in islice(choices, 4 * _MOST_CHOICES):
-        rewrites = _rewrites(context, (a, b), [lemma for lemma in lemmas if lemma.kind in chosen])
+        rewrites = _rewrites(context, (a, b), [lemma for lemma in lemmas if lemma.kind in chosen], _AT_ONCE in chosen)
         if (plain := {x: rewrite.term for x, rewrite in rewrites.items()}) in tried or len(tried) > _MOST_CHOICES:
             continue
         tried.append(plain)
@@ -93,7 +95,7 @@ def reached(roots: tuple[Term, ...], rewrites: Mapping[Term, Term]) -> list[Term
     return list(met)
 
 
-def _rewrites(context: Context, roots: tuple[Term, ...], lemmas: list[Lemma]) -> Rewrites:
+def _rewrites(context: Context, roots: tuple[Term, ...], lemmas: list[Lemma], at_once: bool = False) -> Rewrites:
     """A rewrite for each recursion and root that has one, starting from these terms."""
     rewrites: Rewrites = {}
     pending, seen = list(roots), set()
@@ -101,7 +103,7 @@ def _rewrites(context: Context, roots: tuple[Term, ...], lemmas: list[Lemma]) ->
         if (x := pending.pop()) in seen:
             continue
         seen.add(x)
-        if x.op in ("fold", "root") and (rewrite := _rewrite(context, x, lemmas)):
+        if x.op in ("fold", "root") and (rewrite := _rewrite(context, x, lemmas, at_once)):
             rewrites[x] = rewrite
             pending.append(rewrite.term)
         elif x.op not in ATOMS:
@@ -109,14 +111,13 @@ def _rewrites(context: Context, roots: tuple[Term, ...], lemmas: list[Lemma]) ->
     return rewrites
 
 
-def _rewrite(context: Context, x: Term, lemmas: list[Lemma]) -> Rewrite | None:
+def _rewrite(context: Context, x: Term, lemmas: list[Lemma], at_once: bool) -> Rewrite | None:
     if theorem := context.frame.rewrites.get(x) or (x.op == "root" and simpler_root(context, x)):
         return Rewrite(theorem.fact.terms[1], lambda: theorem)
     if x.op == "root":
         return None
-    # A lemma on x[t] is not used on x[t + 1], which is unfolded first.
     for lemma in lemmas:
-        if lemma.left.parts == x.parts and (x is lemma.left or 0 < lemma.left.data < x.data):
+        if lemma.left.parts == x.parts and (x is lemma.left or (lemma.left.data < x.data and (at_once or lemma.left.data))):
             k = x.data - lemma.left.data
             return Rewrite(later(lemma.right, k), partial(_proved, context, lemma, k))
     if not x.data:

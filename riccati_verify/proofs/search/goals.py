@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from riccati_verify.arithmetic import Float64, using
 from riccati_verify.proofs.checker.rules import Fact, Step
 from riccati_verify.proofs.search.context import Attempts, Context, Theorem, first, steps
@@ -41,7 +43,7 @@ class Search:
     def derivation(self, goals: dict[Fact, str], *, insist: bool = False) -> Derivation:
         """With `insist`, an equation that seems false gets the likeliest steps, for the checker to refuse."""
         try:
-            with using(Float64()):
+            with using(Float64()), np.errstate(all="ignore"):
                 if not insist and (false := next((goal for goal in goals if not self._seems_true(goal)), None)):
                     raise NoProof(f"{goals[false]} does not follow from the hypotheses that the prover knows", True)
                 proof = steps([self._theorem(goal, name, insist) for goal, name in goals.items()])

@@ -64,7 +64,11 @@ class Inputs:
         self._sizes: dict[str | int, Any] = {"N": setting.N or size((MEMBERS,))}
         self._system: SplitSystem | None = None
         models = [name for name, hypothesis in stated.items() if isinstance(hypothesis, AnySystem | AnyBlockModel)]
-        for name in [*models, *taken]:
+        for name in models:
+            self._input(name)
+        if not (setting.split or setting.J or set(models) & set(taken)):  # they only lend their sizes
+            self.facts, self.words = [], []
+        for name in taken:
             self._input(name)
 
     def _input(self, name: str) -> Any:
@@ -101,7 +105,7 @@ class Inputs:
 
     def _shape(self, hypothesis: AnyMatrix) -> tuple[Any, Any]:
         rows, columns = (
-            n if isinstance(n, int) else self._sizes.get(n, size((n,))) for n in (hypothesis.rows, hypothesis.columns)
+            n if isinstance(n, int) else self._sizes.get(n, size((f"size {n}",))) for n in (hypothesis.rows, hypothesis.columns)
         )
         return rows, columns
 
