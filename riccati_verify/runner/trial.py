@@ -100,16 +100,12 @@ class Trial:
         judgement = self.judge(Balls())
         return judgement if judgement.verdict == Verdict.HOLDS else None
 
-    def certification(self, violation: Judgement, variant: str | None = None) -> Arithmetic | None:
-        """The balls that show the very point of this violation to fail, if any do."""
-        if self.claim.kind in ("probability", "rate") or self.claim.arithmetics.final.exact or not violation.reading:
+    def certification(self, variant: str | None = None) -> Arithmetic | None:
+        """The balls that show this case to be a violation, if any do."""
+        if self.claim.kind in ("probability", "rate") or self.claim.arithmetics.final.exact:
             return None
-        for bits in (Balls.bits, 8 * Balls.bits):
-            marks = self.judge(Balls(bits), variant).marks
-            alike = marks and marks.points.shapes == violation.reading.shapes
-            if marks and alike and marks.verdicts[violation.point] == Verdict.VIOLATED:
-                return marks.points.arithmetic
-        return None
+        judgements = (self.judge(Balls(bits), variant) for bits in (Balls.bits, 8 * Balls.bits))
+        return next((j.reading.arithmetic for j in judgements if j.reading and j.verdict == Verdict.VIOLATED), None)
 
     def floats_behind(self, violation: Judgement, share: float) -> list[float]:
         """The Python floats inside the claim, if nudging them by this share of their size accounts for every gap."""
