@@ -69,7 +69,7 @@ class Page:
         return self.ask(f"it.contains({corner})", element)
 
     def until(self, condition):
-        WebDriverWait(self.browser, 30, 0.05).until(lambda _: condition())
+        WebDriverWait(self.browser, 20, 0.05).until(lambda _: condition())
 
     def choose(self, field, value):
         Select(self.find(f"#{field}")).select_by_visible_text(value)

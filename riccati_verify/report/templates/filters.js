@@ -44,8 +44,10 @@ function reveal() {
 }
 
 form.addEventListener("submit", event => event.preventDefault());
-form.addEventListener("input", () => {
-  history.replaceState(fields.map(field => field.value), "");
+for (const event of ["input", "change"]) form.addEventListener(event, () => {
+  const values = fields.map(field => field.value);
+  if (String(values) === String(history.state)) return;
+  history.replaceState(values, "");
   apply();
   results.scrollIntoView();
 });
