@@ -19,7 +19,7 @@ from riccati_verify.errors import InputError
     "uses",
     multiple=True,
     metavar="NAME=VALUE",
-    help="Take A, H, R, P0, Q or E from another variable, a file, numbers, `identity` or `none`. Repeatable.",
+    help="Take A, H, R, P0, Q, E or Ts from another variable, a file, numbers, `identity` or `none`. Repeatable.",
 )
 @click.option("--tolerance", type=float, default=0.1, help="Allowed error, as a share of the largest covariance.")
 @click.option("--delta", type=float, default=0.05, help="Allowed probability of exceeding the tolerance.")
@@ -28,6 +28,7 @@ from riccati_verify.errors import InputError
 @click.option("--obs-blocks", metavar="SIZES", help="Observations in each block, likewise.")
 @click.option("--alpha", type=float, default=2.0, help="Decay exponent of the coupling between blocks.")
 @click.option("--uncertainty", type=float, show_default="about 1e-12 d", help="Relative error of each entry.")
+@click.option("--exact", is_flag=True, help="Entries at the rounding level of their row are real, not rounded zeros.")
 @click.option("--seed", type=int, default=0, metavar="S", help="Seed of the simulations.")
 @click.option("--full", is_flag=True, help="Simulate longer, and give every figure for a large model too.")
 @options.out
@@ -36,7 +37,7 @@ def check(
 ) -> None:
     """Does the theory cover your model, and how many members does it need?
 
-    MODEL_FILE is an .npz, .mat or .json file with A and H (or C); an .npy, .mtx or .csv file with A alone; or
+    MODEL_FILE is an .npz, .mat or .json file with A and H (or C); an .npy, .mtx, .csv or .dat file with A alone; or
     a folder with one such file for each matrix. Say either --discrete or --dt.
     """
     from riccati_verify.diagnosis.api import check as examine

@@ -14,7 +14,7 @@ from riccati_verify.diagnosis import exact
 from riccati_verify.diagnosis.balls import Ball, Uncertain, absolute_norm
 from riccati_verify.diagnosis.model import Model
 from riccati_verify.diagnosis.modes import Modes, Part, View
-from riccati_verify.diagnosis.records import Finding
+from riccati_verify.diagnosis.records import AssumptionFinding
 from riccati_verify.diagnosis.spectrum import Dynamics
 from riccati_verify.diagnosis.visibility import doubtful_modes
 
@@ -36,11 +36,11 @@ def _counted(count: int, noun: str) -> str:
 
 
 class Assumptions:
-    def __init__(self, model: Model) -> None:
-        self.model, self.modes = model, Modes(model.dynamics)
+    def __init__(self, model: Model, modes: Modes | None = None) -> None:
+        self.model, self.modes = model, modes or Modes(model.dynamics)
         self.continuous = model.dt is not None
 
-    def findings(self) -> dict[str, Finding]:
+    def findings(self) -> dict[str, AssumptionFinding]:
         return {
             "hyperbolic": self.hyperbolic(),
             "detectable": self.detectable(),
@@ -61,45 +61,49 @@ class Assumptions:
     def _none_grows(self) -> bool:
         return self.modes.r_u == 0 and self._neutral == self.modes.near.sum()
 
-    def hyperbolic(self) -> Finding:
+    def hyperbolic(self) -> AssumptionFinding:
         near = self.modes.eigenvalues[self.modes.near]
         if len(near) == 0:
-            return Finding("holds", "No eigenvalue lies on the unit circle.")
+            return AssumptionFinding("holds", "No eigenvalue lies on the unit circle.")
         modes = self.modes.describe(near)
         if self._neutral:
-            return Finding(
+            return AssumptionFinding(
                 "fails", f"A has {_counted(self._neutral, 'eigenvalue')} exactly on the unit circle.", _NEUTRAL, modes
             )
         reason = (
             f"Rounding could move {_counted(len(near), 'eigenvalue')} onto the unit circle, or the bounds are too wide."
         )
-        return Finding("undecided", reason, f"Treat such a mode as neutral. {_NEUTRAL}", modes)
+        return AssumptionFinding("undecided", reason, f"Treat such a mode as neutral. {_NEUTRAL}", modes)
 
-    def has_unstable_part(self) -> Finding:
+    def has_unstable_part(self) -> AssumptionFinding:
         if self.modes.r_u:
-            return Finding("holds", f"A has {_counted(self.modes.r_u, 'eigenvalue')} outside the unit circle.")
+            return AssumptionFinding(
+                "holds", f"A has {_counted(self.modes.r_u, 'eigenvalue')} outside the unit circle."
+            )
         if self._none_grows:
-            return Finding("fails", "No eigenvalue lies outside the unit circle.", _STABLE)
-        return Finding("undecided", "No eigenvalue is certainly outside the unit circle, but those near it may be.")
+            return AssumptionFinding("fails", "No eigenvalue lies outside the unit circle.", _STABLE)
+        return AssumptionFinding(
+            "undecided", "No eigenvalue is certainly outside the unit circle, but those near it may be."
+        )
 
-    def detectable(self) -> Finding:
+    def detectable(self) -> AssumptionFinding:
         H = self.model.H
         view = self.modes.view(abs(H).max(axis=0, initial=0))
         unreached = _lasting(view.unreached)
         if any(part.spectrum.sides.unstable.any() for part in view.unreached) or self._neutral_in(view.unreached):
             reason = "A mode that does not decay lives in states that never reach a sensor."
-            return Finding("fails", reason, _UNSEEN, self.modes.describe(unreached, H))
+            return AssumptionFinding("fails", reason, _UNSEEN, self.modes.describe(unreached, H))
         H_seen = _unit_rows(H[:, view.states], view.scale)
         doubtful = np.append(unreached, self._doubtful(view, H_seen))
         if len(doubtful) == 0:
-            return Finding("holds", "The sensors see every mode that does not decay.")
+            return AssumptionFinding("holds", "The sensors see every mode that does not decay.")
         if len(hidden := self._hidden(self.model.rational(view.states), H, view, neutral_too=True)):
             reason = "The sensors are exactly blind to a mode that does not decay."
-            return Finding("fails", reason, _UNSEEN, self.modes.describe(hidden, H))
+            return AssumptionFinding("fails", reason, _UNSEEN, self.modes.describe(hidden, H))
         reason = "A mode that may not decay is unseen, or seen too faintly to tell from rounding."
         if self.continuous:
             reason += " Sampling can hide a mode too: try another step."
-        return Finding("undecided", reason, _UNSEEN, self.modes.describe(doubtful, H))
+        return AssumptionFinding("undecided", reason, _UNSEEN, self.modes.describe(doubtful, H))
 
     def _doubtful(self, view: View, H: Array) -> Array:
         """The eigenvalues, in the units of A, of the lasting modes that are not proved visible."""
@@ -115,13 +119,13 @@ class Assumptions:
             return np.asarray(values[(distances <= distances.min(axis=0) + 1e-9).any(axis=1)])
         return values
 
-    def initial_covariance(self) -> Finding:
+    def initial_covariance(self) -> AssumptionFinding:
         P0, r_u = self.model.P0, self.modes.r_u
         if self._none_grows:
-            return Finding("holds", "There is no unstable subspace for P0 to cover.")
+            return AssumptionFinding("holds", "There is no unstable subspace for P0 to cover.")
         halves = -(-np.frexp(P0.diagonal())[1] // 2)
         if self._ball(np.ldexp(P0, -halves - halves[:, None])).least_eigenvalue() > 0:
-            return Finding("holds", "P0 is positive definite.")
+            return AssumptionFinding("holds", "P0 is positive definite.")
 
         # The components along the unstable subspace are measured by the unstable subspace of A'.
         dual = Modes(self.model.dynamics.T)
@@ -129,22 +133,24 @@ class Assumptions:
         unreached = _lasting(view.unreached)
         if any(part.spectrum.sides.unstable.any() for part in view.unreached):
             reason = "A growing mode depends only on states that have no initial variance."
-            return Finding("fails", reason, _MISSED, dual.describe(unreached, P0))
+            return AssumptionFinding("fails", reason, _MISSED, dual.describe(unreached, P0))
         W = view.lasting.U
         with suppress(Uncertain):
             P = self._ball(np.ldexp(P0[np.ix_(view.states, view.states)], view.scale + view.scale[:, None]))
             if len(unreached) == 0 and (W.centre.size == 0 or (W.T @ P @ W).least_eigenvalue() > 0):
-                return Finding("holds", "P0 is singular, but positive definite on the unstable subspace.")
+                return AssumptionFinding("holds", "P0 is singular, but positive definite on the unstable subspace.")
 
         A = self.model.rational(view.states)
         if len(hidden := self._hidden(None if A is None else A.T, P0, view, neutral_too=False)):
-            return Finding("fails", "P0 gives a growing mode no variance.", _MISSED, dual.describe(hidden, P0))
+            return AssumptionFinding(
+                "fails", "P0 gives a growing mode no variance.", _MISSED, dual.describe(hidden, P0)
+            )
         growing = dual.describe(dual.eigenvalues[~dual.stable])
         if (rank := exact.rank_at_most(P0)) < r_u:
-            return Finding("fails", f"P0 has rank at most {rank}, less than r_u = {r_u}.", _MISSED, growing)
+            return AssumptionFinding("fails", f"P0 has rank at most {rank}, less than r_u = {r_u}.", _MISSED, growing)
         if A is not None and exact.hides_unstable_combination(A.T, P0[:, view.states], self.continuous):
-            return Finding("fails", "P0 gives a combination of growing modes no variance.", _MISSED, growing)
-        return Finding(
+            return AssumptionFinding("fails", "P0 gives a combination of growing modes no variance.", _MISSED, growing)
+        return AssumptionFinding(
             "undecided", "P0 is within rounding of singular on the modes that do not decay.", _MISSED, growing
         )
 

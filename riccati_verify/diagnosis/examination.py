@@ -11,6 +11,7 @@ from riccati_verify.arithmetic import Array, matrix
 from riccati_verify.diagnosis.assumptions import Assumptions
 from riccati_verify.diagnosis.balls import symmetric_eigenvalues
 from riccati_verify.diagnosis.constants import direct_constants, supremum_constants
+from riccati_verify.diagnosis.faint import robust_findings
 from riccati_verify.diagnosis.flow import Flow
 from riccati_verify.diagnosis.local_simulation import Blocks, LocalExperiment
 from riccati_verify.diagnosis.localization import BlockStructure
@@ -37,7 +38,7 @@ class Examination:
         if model.blocks and model.obs_blocks:
             self.structure = BlockStructure(model, model.blocks, model.obs_blocks, settings.alpha)
         started, assumptions = now(), Assumptions(model)
-        findings, self.modes = assumptions.findings(), assumptions.modes
+        findings, self.modes = robust_findings(assumptions), assumptions.modes
         self.holds = {name for name, finding in findings.items() if finding.verdict == "holds"}
         self.steady: dict[str, Array] = {}
 
@@ -61,6 +62,15 @@ class Examination:
             half_life=(log(1 / 2) / log(rate) if rate else 0) if hyperbolic and rate < 1 else None,
             spectrum=[(z.real, z.imag) for z in multipliers.tolist()],
         )
+
+    @property
+    def _has_steady_state(self) -> bool:
+        return "detectable" in self.holds and (self.model.Q is not None or "hyperbolic" in self.holds)
+
+    @property
+    def files(self) -> list[str]:
+        """Those that the report may have, beside report.json."""
+        return ["report.html", *["steady.npz"] * self._has_steady_state]
 
     def complete(self) -> Diagnosis:
         record = self.record
@@ -115,11 +125,9 @@ class Examination:
             yield f"Columns count by position, whatever their header: the states are taken as {listed}."
         if "E" in summary.origins:
             yield f"{summary.origins['E']} is taken as a mass matrix. If it is an ensemble, say, pass --use E=none."
-        if "M" in summary.unused and "E" not in summary.origins:
-            yield "M is not used. If it is a mass matrix, pass --use E=M."
 
     def _add_steady_state(self) -> None:
-        if "detectable" in self.holds and (self.model.Q is not None or "hyperbolic" in self.holds):
+        if self._has_steady_state:
             found, self.record.steady_covariance = steady_state(self.model, self.modes)
             self.steady = {"forecast_covariance": found.P, "gain": found.K}
 

@@ -16,9 +16,9 @@ from riccati_verify.filters.covariances import factor
 from riccati_verify.theory.solvers.doubling import Leap
 from riccati_verify.theory.system import System
 
-_STRAY = 0.01  # how far B'B may be from its chord at a time that is skipped, as a share of its peak
+_STRAY = 0.01  # how far B'B may be from its chord at a time that is skipped, as a share of its size
 SKIPPED = 2 * _STRAY  # what is added to the errors for that
-_HARMLESS = 1 / 8  # of the peak of B'B
+_HARMLESS = 1 / 200  # of the peak of B'B; a small ensemble's error peaks late, where B'B is well below that peak
 _FORGOTTEN = 1e-4  # of that peak, and of 1
 _NEGLIGIBLE = 1e-7  # of that peak
 _MOST_DOUBLINGS = 45
@@ -104,7 +104,8 @@ class Flow:
                 ends = self._grams(later.B.entries)
                 bends = _sizes([b - a - 2**level * slope for a, b, slope in zip(grams, ends, slopes, strict=True)])
                 # A parabola strays from its chord by a quarter of its bend.
-                room = np.maximum(4 * _STRAY * self._peaks, _HARMLESS * self._peaks - _sizes(grams) - _sizes(ends))
+                sizes = np.maximum(_sizes(grams), _sizes(ends))
+                room = np.maximum(4 * _STRAY * sizes, _HARMLESS * self._peaks - sizes)
                 if level == 0 or (bends <= room).all():
                     break
                 level -= 1

@@ -9,8 +9,9 @@ import numpy as np
 
 from riccati_verify.arithmetic import Array, matrix, to_float64
 from riccati_verify.diagnosis.flow import symmetric_norm
+from riccati_verify.diagnosis.periods import OVERHEAD
 from riccati_verify.diagnosis.records import History, Settings
-from riccati_verify.diagnosis.simulation import OVERHEAD, WORK, sampled_starts
+from riccati_verify.diagnosis.simulation import WORK, sampled_starts
 from riccati_verify.diagnosis.sizing import RUNS_SHOWN, WorstErrors, trials_within
 from riccati_verify.theory.blocks import Partition
 from riccati_verify.theory.localized import left_transform

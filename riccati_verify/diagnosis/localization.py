@@ -7,8 +7,9 @@ import numpy as np
 from riccati_verify.arithmetic import Array, matrix
 from riccati_verify.diagnosis.assumptions import Assumptions
 from riccati_verify.diagnosis.balls import absolute_norm
+from riccati_verify.diagnosis.faint import FaintEntries, robust_findings
 from riccati_verify.diagnosis.model import Model
-from riccati_verify.diagnosis.records import Finding, Localization, Mode, Verdict
+from riccati_verify.diagnosis.records import AssumptionFinding, AssumptionVerdict, Localization, Mode
 from riccati_verify.diagnosis.steady import split
 from riccati_verify.errors import InputError
 from riccati_verify.theory.blocks import Partition, bdiag, block_norms, decay_norm, kernel_normalizer, partition
@@ -18,7 +19,7 @@ from riccati_verify.theory.constants.reference import reference_constants
 
 _MOST_PADDED_STATES = 6000
 _TIE = 1e-8
-_WORST_FIRST: tuple[Verdict, ...] = ("fails", "undecided", "holds")
+_WORST_FIRST: tuple[AssumptionVerdict, ...] = ("fails", "undecided", "holds")
 
 
 class BlockStructure:
@@ -34,7 +35,9 @@ class BlockStructure:
         model, A = self.model, self.model.system.A.entries
         uncertainty = model.uncertainty * max(1, (model.dt or 0) * absolute_norm(model.dynamics.A))
         return [
-            Model(A[j, j], model.H[k, j], model.R[k, k], model.P0[j, j], None, uncertainty)
+            Model(
+                A[j, j], model.H[k, j], model.R[k, k], model.P0[j, j], None, uncertainty, noise_level=model.noise_level
+            )
             for j, k in zip(self.states, self.sensors, strict=True)
         ]
 
@@ -43,10 +46,19 @@ class BlockStructure:
         coupling = A - bdiag(A, self.states)
         epsilon = float(kernel_normalizer(self.alpha) * decay_norm(coupling, self.alpha, self.states))
         local = [Assumptions(model) for model in self.local_models]
-        by_block = [assumptions.findings() for assumptions in local]
-        findings = {"local_observations": self._local_observations(), "weak_coupling": _weak_coupling(epsilon)}
+        blocks = zip(local, self.states, self.sensors, strict=True)
+        by_block = [robust_findings(assumptions, j.start, k.start) for assumptions, j, k in blocks]
+        faint = FaintEntries(self.model, ("H", "R", "P0"))
+        sensors, start = (
+            faint.compare(name, find(self.model), find(faint.zeroed))
+            for name, find in (
+                ("local_observations", self._local_observations),
+                ("uncorrelated_start", self._uncorrelated_start),
+            )
+        )
+        findings = {"local_observations": sensors, "weak_coupling": _weak_coupling(epsilon)}
         findings |= {name: self._uniformly([found[name] for found in by_block]) for name in by_block[0]}
-        findings["uncorrelated_start"] = self._uncorrelated_start()
+        findings["uncorrelated_start"] = start
         return Localization(
             J=len(self.states),
             alpha=self.alpha,
@@ -68,38 +80,40 @@ class BlockStructure:
         reference = reference_constants(blocks, [matrix(local.P0) for local in self.local_models])
         return float(Thresholds(reference, BlockNorm("loc", self.alpha)).epsilon)
 
-    def _local_observations(self) -> Finding:
-        for name, M, columns in (("H", self.model.H, self.states), ("R", self.model.R, self.sensors)):
+    def _local_observations(self, model: Model) -> AssumptionFinding:
+        for name, M, columns in (("H", model.H, self.states), ("R", model.R, self.sensors)):
             if entry := _outside_blocks(M, self.sensors, columns):
-                return Finding(
+                return AssumptionFinding(
                     "fails", f"{name}{entry} joins two blocks.", "Algorithm 2 is not defined for this model."
                 )
-        return Finding("holds", "H and R are block diagonal.")
+        return AssumptionFinding("holds", "H and R are block diagonal.")
 
-    def _uncorrelated_start(self) -> Finding:
-        if entry := _outside_blocks(self.model.P0, self.states, self.states):
-            return Finding("fails", f"P0{entry} joins two blocks.", "Theorem 11 asks for a block-diagonal P0.")
-        return Finding("holds", "P0 is block diagonal.")
+    def _uncorrelated_start(self, model: Model) -> AssumptionFinding:
+        if entry := _outside_blocks(model.P0, self.states, self.states):
+            return AssumptionFinding(
+                "fails", f"P0{entry} joins two blocks.", "Theorem 11 asks for a block-diagonal P0."
+            )
+        return AssumptionFinding("holds", "P0 is block diagonal.")
 
-    def _uniformly(self, findings: list[Finding]) -> Finding:
+    def _uniformly(self, findings: list[AssumptionFinding]) -> AssumptionFinding:
         """With finitely many blocks, what holds in each holds uniformly."""
         verdicts = [finding.verdict for finding in findings]
         worst = next(verdict for verdict in _WORST_FIRST if verdict in verdicts)
         if worst == "holds":
-            return Finding("holds", "In every block.")
+            return AssumptionFinding("holds", "In every block.")
         first = verdicts.index(worst)
         found, offset = findings[first], self.states[first].start
         modes = [Mode(m.real, m.imaginary, m.modulus, [offset + state for state in m.states]) for m in found.modes]
         where = f"In {verdicts.count(worst)} of {len(verdicts)} blocks, first in block {first + 1}."
-        return Finding(worst, f"{where} {found.reason}", modes=modes)
+        return AssumptionFinding(worst, f"{where} {found.reason}", modes=modes)
 
 
-def _weak_coupling(epsilon: float) -> Finding:
+def _weak_coupling(epsilon: float) -> AssumptionFinding:
     if abs(epsilon - 1) <= _TIE:
-        return Finding("undecided", "The least ε in (27) is within rounding of its limit 1.")
+        return AssumptionFinding("undecided", "The least ε in (27) is within rounding of its limit 1.")
     if epsilon < 1:
-        return Finding("holds", f"(27) holds with ε = {epsilon:.4g}.")
-    return Finding(
+        return AssumptionFinding("holds", f"(27) holds with ε = {epsilon:.4g}.")
+    return AssumptionFinding(
         "fails", f"(27) needs ε = {epsilon:.4g}, and allows 1.", "Try larger blocks, or a smaller α or step."
     )
 

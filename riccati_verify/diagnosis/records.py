@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-Verdict: TypeAlias = Literal["holds", "fails", "undecided"]
+AssumptionVerdict: TypeAlias = Literal["holds", "fails", "undecided"]
 
 
 class Mode(Struct):
@@ -16,8 +16,8 @@ class Mode(Struct):
     states: list[int]
 
 
-class Finding(Struct):
-    verdict: Verdict
+class AssumptionFinding(Struct):
+    verdict: AssumptionVerdict
     reason: str
     consequence: str = ""
     modes: list[Mode] = []
@@ -74,8 +74,8 @@ class Localization(Struct, kw_only=True):
     J: int
     alpha: float
     epsilon: float
-    assumptions: dict[str, Verdict]
-    findings: dict[str, Finding]
+    assumptions: dict[str, AssumptionVerdict]
+    findings: dict[str, AssumptionFinding]
     r_u: list[int]
     coupling_decay: list[float]
     steady_decay: list[float] = []
@@ -99,6 +99,7 @@ class Settings(Struct):
     alpha: float
     seed: int
     full: bool
+    exact: bool = False
 
     @property
     def effort(self) -> int:
@@ -124,8 +125,8 @@ class Diagnosis(Struct, kw_only=True):
     seconds: float = 0
     model: ModelSummary
     settings: Settings
-    assumptions: dict[str, Verdict]
-    findings: dict[str, Finding]
+    assumptions: dict[str, AssumptionVerdict]
+    findings: dict[str, AssumptionFinding]
     r_u: int
     modes_near_circle: int
     r_eff: float | None

@@ -1,12 +1,9 @@
 """The largest covariance error (21) of Algorithm 1 over all time, in many trials, by branch and bound.
 
-The error is B M B' with M = (D^-1 + G)^-1; see flow.py. G grows with time, so M falls. Over a period it therefore
-lies between its values at the two ends, and one F with F'F ⪰ B'B throughout bounds all the period's errors at once.
-A period is split only for the trials in which that bound could still matter.
+Each period of time has a bound on its errors, and is split only for the trials in which that bound could still matter.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,13 +11,14 @@ from numpy.random import RandomState
 from scipy.special import chdtri
 
 from riccati_verify.arithmetic import Array, matrix
-from riccati_verify.diagnosis.flow import SKIPPED, Flow, short_factor
+from riccati_verify.diagnosis.flow import SKIPPED, Flow
+from riccati_verify.diagnosis.periods import OVERHEAD, Period
 from riccati_verify.diagnosis.records import History, Settings
 from riccati_verify.diagnosis.sizing import RUNS_SHOWN, WorstErrors, quantile_ranks, trials_within
 from riccati_verify.theory.sampling import sample_covariances
 
 # Work is counted in operations of a matrix product, so that no result depends on the clock.
-WORK, OVERHEAD = 1e10, 1e5
+WORK = 1e10
 _STACK_ENTRIES = 2**22
 _SLACK = 0.005  # a bound this near to an error that was attained is not refined
 _PROBES, _OVERTIME = 6, 4
@@ -41,60 +39,6 @@ def sampled_starts(P0: Array, members: int, trials: int, seed: int) -> Iterator[
         yield sample_covariances(matrix(P0), members, min(size, trials - done), rng)
 
 
-class Period:
-    """The times of a flow from index `first` to `last`."""
-
-    def __init__(self, flow: Flow, first: int, last: int) -> None:
-        self.flow, self.first, self.last = flow, first, last
-
-    @cached_property
-    def halves(self) -> list["Period"]:
-        """Errors change fastest at first, so early periods are short."""
-        if self.first == self.last:
-            return []
-        middle = min((self.first + self.last) // 2, 4 * self.first)
-        return [Period(self.flow, self.first, middle), Period(self.flow, middle + 1, self.last)]
-
-    @cached_property
-    def envelopes(self) -> list[Array]:
-        """For the forecast and for the analysis, an F with F'F ⪰ B'B at each time."""
-        if not self.halves:
-            return [part.B for part in self.flow.responses[self.first]]
-        early, late = (half.envelopes for half in self.halves)
-        return [_envelope(*pair, self.flow.negligible) for pair in zip(early, late, strict=True)]
-
-    @cached_property
-    def work(self) -> float:
-        """Of `bound`, for one trial."""
-        k, rows = self.envelopes[0].shape[1], [len(F) for F in self.envelopes]
-        eigenvalues = sum(1000 * r**2 + 4 * k * r * (k + r) for r in rows)
-        return float(OVERHEAD + 1000 * k**2 + eigenvalues * (2 if self.halves else 1))
-
-    def bound(self, D_inv: Array) -> Array:
-        """For each trial, at least the largest error in the period. At a single time, the error itself."""
-        responses = self.flow.responses
-        if not self.halves:
-            return np.asarray(sum(self.flow.measure(part.error(D_inv)) for part in responses[self.first]))
-        F, split = np.vstack(self.envelopes), len(self.envelopes[0])
-        informations = responses[self.first][0].G, responses[self.last][1].G
-        ends = [np.split(np.linalg.solve(D_inv + G, F.T), [split], axis=-1) for G in informations]
-        total = np.zeros(len(D_inv))
-        for envelope, most, least in zip(self.envelopes, *ends, strict=True):
-            total += np.linalg.eigvalsh([envelope @ most, -envelope @ least]).max(axis=(0, -1), initial=0)
-        return total
-
-
-def _envelope(F: Array, other: Array, negligible: float) -> Array:
-    """A factor of F'F plus the positive part of the other's excess over it."""
-    both = np.vstack([F, other])
-    basis = np.linalg.qr(both.T)[0] if len(both) < both.shape[1] else np.eye(both.shape[1])
-    own, others = F @ basis, other @ basis
-    excess, V = np.linalg.eigh(others.T @ others - own.T @ own)
-    if not (excess > negligible).any():
-        return F
-    return np.asarray(short_factor(own.T @ own + V * excess.clip(0) @ V.T, negligible) @ basis.T)
-
-
 class GlobalExperiment:
     """Algorithm 1, on the times of a flow."""
 
@@ -103,13 +47,13 @@ class GlobalExperiment:
     def __init__(self, flow: Flow, least: int, settings: Settings) -> None:
         self.flow, self.least, self.seed, self.scale = flow, least, settings.seed, flow.scale
         self.horizon, self.k = flow.times[-1], flow.Z.shape[1]
-        self.whole = Period(flow, 0, len(flow.times) - 1)
+        self.whole = Period(flow, flow.responses)
         peak = int(
             np.argmax([sum(float(np.linalg.norm(part.B @ part.B.T)) for part in pair) for pair in flow.responses])
         )
-        self.peak = Period(flow, peak, peak)
+        self.peak = Period.at(flow, peak)
         self.work = WORK * (1 + self.k / 50) * settings.effort
-        self.trials = trials_within(self.work, 8 * self.whole.work, settings.delta)
+        self.trials = trials_within(self.work, 8 * self.peak.work + 4 * self.whole.work, settings.delta)
         self.ranks = quantile_ranks(self.trials, settings.delta)
         self.is_cheap = self.k <= 60
 
@@ -126,7 +70,7 @@ class GlobalExperiment:
         most = int(np.clip(self.work / 8 / runs / self.peak.work, 16, _MOST_TIMES_SHOWN))
         shown = np.arange(times) if times <= most else np.unique(np.geomspace(1, times, most).round().astype(int) - 1)
         D_inv = np.concatenate(list(self._inverses(members, runs)))
-        errors = np.transpose([Period(self.flow, i, i).bound(D_inv) for i in shown.tolist()]) / self.scale
+        errors = np.transpose([Period.at(self.flow, i).bound(D_inv) for i in shown.tolist()]) / self.scale
         return History(members, [self.flow.times[i] for i in shown], errors[np.isfinite(errors).all(axis=1)].tolist())
 
     def run(self, members: int) -> WorstErrors:
@@ -151,14 +95,14 @@ class _WorstErrorSearch:
     def add(self, D_inv: Array) -> None:
         """Search in the next stack of trials."""
         experiment, trials = self.experiment, self.done + np.arange(len(D_inv))
-        self.D_inv, self.work, self.spent = D_inv, experiment.work * len(D_inv) / experiment.trials, 0.0
+        self.work, self.spent = experiment.work * len(D_inv) / experiment.trials, 0.0
         self.attained[trials] = experiment.peak.bound(D_inv)
-        self._examine(experiment.whole, trials)
+        self._examine(experiment.whole, trials, D_inv)
         self.done += len(D_inv)
 
-    def _bound(self, period: Period, trials: Array) -> Array:
-        self.spent += 30 * OVERHEAD + len(trials) * period.work
-        return period.bound(self.D_inv[trials - self.done])
+    def _bound(self, period: Period, D_inv: Array) -> Array:
+        self.spent += 30 * OVERHEAD + len(D_inv) * period.work
+        return period.bound(D_inv)
 
     def _matters(self, bounds: Array, trials: Array) -> Array:
         """An error below an order statistic leaves it as it is. Once work is short, only the highest one is served."""
@@ -167,17 +111,22 @@ class _WorstErrorSearch:
         level = np.partition(self.attained, rank)[rank] if rank >= 0 else 0
         return np.asarray(bounds > (1 + _SLACK) * np.maximum(self.attained[trials], level))
 
-    def _examine(self, period: Period, trials: Array) -> None:
+    def _examine(self, period: Period, trials: Array, D_inv: Array) -> None:
         if not period.halves:
             if period.first != self.experiment.peak.first:
-                self.attained[trials] = np.maximum(self.attained[trials], self._bound(period, trials))
+                self.attained[trials] = np.maximum(self.attained[trials], self._bound(period, D_inv))
             return
+        if narrowed := period.narrowed:
+            self.spent += len(trials) * period.work / 2
+            period, D_inv = narrowed.period, narrowed.inverses(D_inv)
         # A bound that settles hardly any of a few trials is not worth computing for the rest.
-        few, may_split = trials[:_PROBES], self.spent < _OVERTIME * self.work
-        if not (may_split and len(trials) > 4 * _PROBES and self._matters(self._bound(period, few), few).mean() > 0.6):
-            bounds = self._bound(period, trials)
+        may_split = self.spent < _OVERTIME * self.work
+        is_futile = may_split and len(trials) > 4 * _PROBES
+        is_futile = is_futile and self._matters(self._bound(period, D_inv[:_PROBES]), trials[:_PROBES]).mean() > 0.6
+        if not is_futile:
+            bounds = self._bound(period, D_inv)
             split = self._matters(bounds, trials) & may_split
             self.bounds[trials[~split]] = np.maximum(self.bounds[trials[~split]], bounds[~split])
-            trials = trials[split]
+            trials, D_inv = trials[split], D_inv[split]
         for half in period.halves if len(trials) else ():
-            self._examine(half, trials)
+            self._examine(half, trials, D_inv)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
-from riccati_verify.diagnosis.records import Diagnosis, Estimate, Finding, Localization, Mode, Sizing
+from riccati_verify.diagnosis.records import AssumptionFinding, Diagnosis, Estimate, Localization, Mode, Sizing
 
 Rows: TypeAlias = Iterator[tuple[str, str]]
 
@@ -23,7 +23,7 @@ _MOST_RANGES = 6
 class Section(NamedTuple):
     key: str
     title: str
-    findings: dict[str, Finding]
+    findings: dict[str, AssumptionFinding]
     rows: list[tuple[str, str]]
 
 

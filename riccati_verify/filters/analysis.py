@@ -13,6 +13,7 @@ from riccati_verify.errors import InputError
 from riccati_verify.filters.arguments import finite, in_float64, real, short_rounding
 from riccati_verify.filters.covariances import factor, whitener
 from riccati_verify.filters.factorization import anomaly_svd, few_states_svd, graded_svd
+from riccati_verify.filters.labels import refuse_mixed_orders
 from riccati_verify.theory.ensemble import Ensemble, Factorization, whitened_analysis
 
 # Entries of E in one stack of blocks: the temporaries then stay in the processor's cache.
@@ -29,6 +30,7 @@ def etkf(E: ArrayLike, H: Any, R: Any, y: ArrayLike) -> Array:
     >>> etkf(E=[[-1, 0, 1]], H=[[1]], R=[1 / 3], y=[4]).round(9)
     array([[2.5, 3. , 3.5]])
     """
+    refuse_mixed_orders({"ensemble": E, "H": H, "R": R, "y": y})
     members = _members(E)
     return _analyse_members(members, *_sensors(H, R, y, len(members)))
 
@@ -73,6 +75,7 @@ def kalman_update(m: ArrayLike, P: Any, H: Any, R: Any, y: ArrayLike) -> tuple[A
     >>> m.round(9), P.round(9)
     (array([2.]), array([[0.5]]))
     """
+    refuse_mixed_orders({"m": m, "P": P, "H": H, "R": R, "y": y})
     mean = real("m", m, ("d",))[:, None]
     d = len(mean)
     if d == 0:

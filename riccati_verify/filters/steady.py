@@ -8,6 +8,7 @@ from riccati_verify.arithmetic import Array
 from riccati_verify.errors import InputError
 from riccati_verify.filters.arguments import finite, in_float64, real, short_rounding
 from riccati_verify.filters.covariances import semidefinite, whitener
+from riccati_verify.filters.labels import refuse_mixed_orders
 from riccati_verify.theory.solvers.refinement import RiccatiEquation
 from riccati_verify.theory.solvers.stabilizing import NoStabilizingSolution, stabilizing_solution, whitened_solution
 
@@ -22,6 +23,7 @@ def steady_covariance(A: Any, H: Any, R: Any, Q: Any = None) -> Array:
     >>> steady_covariance(A=[[2]], H=[[1]], R=[1])
     array([[3.]])
     """
+    refuse_mixed_orders({"A": A, "H": H, "R": R, "Q": Q})
     A = real("A", A, ("d", "d"))
     d = len(A)
     if A.shape != (d, d) or d == 0:

@@ -5,7 +5,7 @@ import pytest
 from scipy.linalg import block_diag, expm
 
 from riccati_verify.diagnosis.assumptions import Assumptions
-from riccati_verify.diagnosis.model import Reader
+from riccati_verify.diagnosis.reading.reader import Reader
 
 HOLDS, FAILS, UNDECIDED = "holds", "fails", "undecided"
 

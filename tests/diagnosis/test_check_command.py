@@ -74,3 +74,36 @@ def test_sensors_across_blocks_fail_assumption_7(run, tmp_path):
     failed = [name for name, verdict in found["assumptions"].items() if verdict != "holds"]
     assert (result.exit_code, failed, found["bias"]) == (1, ["local_observations", "has_unstable_part"], None)
     assert found["epsilon"] == pytest.approx(0.1 * 4 * (np.pi**2 / 3 - 1))
+
+
+@pytest.mark.parametrize("H", [1, 0], ids=["with a steady state", "without"])
+def test_a_users_own_steady_file_is_left_alone(run, tmp_path, H):
+    (tmp_path / "out").mkdir()
+    np.savez(own := tmp_path / "out/steady.npz", mine=[1, 2])
+    before, result = own.read_bytes(), run({"A": 2, "H": H}, "--discrete")
+    assert (own.read_bytes(), result.exit_code) == (before, 2 if H else 1)
+
+
+@pytest.mark.parametrize("name", ["report.json", "steady.npz"])
+def test_the_input_is_never_overwritten(run, tmp_path, name):
+    (tmp_path / "out").mkdir()
+    path = tmp_path / "out" / name
+    np.savez(path, A=2, H=1) if name == "steady.npz" else path.write_text('{"A": 2, "H": 1}')
+    before, result = path.read_bytes(), run(path, "--discrete")
+    assert (path.read_bytes(), result.exit_code) == (before, 2) and "input of this run" in result.output
+
+
+def test_a_folder_of_matrices_can_take_its_own_report_twice(run, tmp_path):
+    (tmp_path / "out").mkdir()
+    for name in "AH":
+        (tmp_path / f"out/{name}.csv").write_text("2")
+    assert [run(tmp_path / "out", "--discrete").exit_code for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize("cell", ["\x1b[2J", "\x07\x9b"])
+def test_control_codes_in_labels_and_messages_are_spelled_out(run, tmp_path, cell):
+    (tmp_path / "A.csv").write_text(f"a{cell},b\n2,0\n0,0.5", "utf-8")
+    (tmp_path / "H.csv").write_text(f"b,a{cell}\n1,1", "utf-8")
+    outputs = [run(tmp_path / "A.csv", "--discrete", "--use", f"H={H}").output for H in ("1,1", tmp_path / "H.csv")]
+    for text in [*outputs, (tmp_path / "out/report.html").read_text()]:
+        assert cell[0] not in text and ascii(cell)[1:-1] in text

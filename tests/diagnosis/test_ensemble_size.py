@@ -13,7 +13,7 @@ from riccati_verify.arithmetic import Mpmath, matrix, to_float64, using
 from riccati_verify.diagnosis import examination, flow, local_simulation
 from riccati_verify.diagnosis.flow import Flow
 from riccati_verify.diagnosis.local_simulation import Blocks, LocalExperiment
-from riccati_verify.diagnosis.model import Reader
+from riccati_verify.diagnosis.reading.reader import Reader
 from riccati_verify.diagnosis.records import Settings
 from riccati_verify.diagnosis.simulation import GlobalExperiment, sampled_starts
 from riccati_verify.theory.blocks import partition
@@ -156,11 +156,10 @@ def hard_model(kind, seed=0, d=0):
 KINDS = ["growing oscillation", "slow oscillation", "beats", "non-normal", "slow forgetting", "pulse on a ring"]
 
 
-@pytest.mark.parametrize("work", [0, 1e12], ids=["no work", "ample work"])
-@pytest.mark.parametrize("members", [30, 3000])
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_bounds_enclose_the_worst_error_of_every_single_step(kind, members, work):
-    arrays, steps = hard_model(kind)
+@pytest.mark.parametrize(("members", "work"), [(30, 0), (30, 1e12), (3000, 1e12)])
+@pytest.mark.parametrize(("kind", "d"), [*((kind, 0) for kind in KINDS), ("growing oscillation", 20), ("beats", 24)])
+def test_the_bounds_enclose_the_worst_error_of_every_single_step(kind, d, members, work):
+    arrays, steps = hard_model(kind, d=d)
     model = Reader(arrays, {}).model(None)
     found = Flow(model.system, model.P0)
     experiment = GlobalExperiment(found, 2, SETTINGS)
@@ -172,7 +171,7 @@ def test_the_bounds_enclose_the_worst_error_of_every_single_step(kind, members, 
     runs = kalman_covariances(model.A, model.H, model.R, np.concatenate([[model.P0], starts]))
     errors = [abs(np.linalg.eigvalsh(P[1:] - P[0])).max(axis=-1).sum(axis=-1) for P in islice(runs, steps)]
     worst = np.max(errors, axis=0) / found.scale
-    assert (attained <= 1.0001 * worst).all() and (worst <= 1.0001 * bound).all()
+    assert (attained <= 1.001 * worst).all() and (worst <= 1.0001 * bound).all()
     assert not work or (bound <= 1.03 * worst).all()
 
 

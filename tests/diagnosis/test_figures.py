@@ -34,7 +34,7 @@ def test_the_steady_covariance_of_a_pde_matches_its_modal_sum(without_simulation
         expected = V / V[point] @ np.array((cauchy**-1).tolist(), float) @ (V / V[point]).T
     units = np.exp2(np.random.default_rng(0).integers(-20, 21, n))
     for s in (np.ones(n), units):
-        check({"A": A * s[:, None] / s, "H": np.eye(n)[[point]] / s}, dt=dt, out=tmp_path)
+        check({"A": A * s[:, None] / s, "H": np.eye(n)[[point]] / s}, dt=dt, exact=True, out=tmp_path)
         P = np.load(tmp_path / "steady.npz")["forecast_covariance"] / s / s[:, None]
         assert np.linalg.norm(P - expected, 2) <= 1e-8 * np.linalg.norm(expected, 2)
 
@@ -65,7 +65,7 @@ def test_benchmark_models(without_simulation, name):
     )
     model = np.load(BENCHMARKS / expected["file"])
     s = np.exp2(np.random.default_rng(0).integers(-30, 31, len(model["A"])))
-    rescaled = check({"A": model["A"] * s[:, None] / s, "H": model["H"] / s}, discrete=True)
+    rescaled = check({"A": model["A"] * s[:, None] / s, "H": model["H"] / s}, discrete=True, exact=True)
     assert (rescaled.assumptions, rescaled.r_u) == (record.assumptions, record.r_u)
     if blocks := expected.get("blocks"):
         assert record.localization.epsilon == pytest.approx(blocks["smallest_epsilon"], rel=1e-8)

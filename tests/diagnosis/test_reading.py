@@ -10,7 +10,7 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 from riccati_verify import InputError, check
-from riccati_verify.diagnosis.model import Reader
+from riccati_verify.diagnosis.reading.reader import Reader
 
 A = np.array([[2.0, -1, 0], [0, 0.5, 3], [0, 0, -0.25]])
 H = np.array([[1.0, 0, 2], [0, 1, 0]])
@@ -102,7 +102,7 @@ def test_a_table_as_people_save_it(tmp_path, text):
         ("1,2\n3", "line 2"),
         ("#DIV/0!,2\n3,4", "line 1"),
         ("x2,x1\n1,2\n3,4", "another order than their numbers"),
-        (",v,u\nu,1,2\nv,3,4", "another order than its rows"),
+        (",v,u\nu,1,2\nv,3,4", "another order than the rows"),
         ("NA,NA\n3,4", "line 1"),
         ("1/2,1/3\n3,4", "line 1"),
         ("1,NA\n3,4", "line 1, column 2.*'NA'"),
@@ -129,10 +129,10 @@ def test_two_files_must_name_the_states_in_one_order(tmp_path):
 
 
 def test_scalars_vectors_and_other_names():
-    reader = Reader({"F": A, "C2": H, "r": 4, "P0": [[1], [2], [3]], "B": 1, "h": 0.1}, {"A": "F", "H": "C2"})
+    reader = Reader({"F": A, "C2": H, "R": 4, "P0": [[1], [2], [3]], "B": 1, "h": 0.1}, {"A": "F", "H": "C2"})
     model = reader.model(None)
     assert (4 * np.eye(2) == model.R).all() and (np.diag([1, 2, 3]) == model.P0).all()
-    assert reader.unused == ["B", "h"]
+    assert reader.sources.unused == ["B", "h"]
     assert (np.diag([1, 2]) == read({"A": A, "C": H, "h": 0.1}, R="1,2").R).all()
 
 
