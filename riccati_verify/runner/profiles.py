@@ -35,7 +35,7 @@ _DEEP = Effort(1000, 20, 12, _LADDER, surveys=40, climbs=8, population=48, gener
 PROFILES = {
     "quick": Profile(_QUICK, _QUICK),
     "standard": Profile(
-        Effort(100, 2, 6, _GROWN, climbs=1, seconds=10),
+        Effort(100, 2, 6, _GROWN, climbs=1, seconds=1),
         Effort(100, 100, 12, _LADDER, surveys=120, climbs=32, population=64, generations=60, seconds=15),
     ),
     "deep": Profile(

@@ -5,6 +5,8 @@ from typing import Any
 from riccati_strategies import Draw, GivenSystem, class_members, family, stating
 from riccati_verify.arithmetic import Matrix, Scalar, block_diagonal, eye, zeros
 from riccati_verify.claims.cases.named import RESONANT
+from riccati_verify.evidence import require
+from riccati_verify.theory.constants.settling import SteadyFilter
 from riccati_verify.theory.system import SplitSystem
 
 
@@ -28,3 +30,10 @@ HIDDEN = member(RESONANT, 1, 2, [[1, -1], [-1, 1]], t=2)
 def untilted_member(system: SplitSystem, p: Scalar) -> Matrix:
     """diag(p I, 0), which looks like the least member and is not."""
     return block_diagonal([p * eye(system.r_u), zeros(system.r_s, system.r_s)])
+
+
+def require_prompt_forgetting(system: SplitSystem) -> None:
+    """Skip the rest of a claim if its suprema over all time would take too many steps to reach their tail bound."""
+    require(
+        SteadyFilter(system).exact_rate <= 1 - 2**-8, "a mode within 2^-8 of the circle makes a supremum too costly"
+    )

@@ -11,7 +11,6 @@ import numpy as np
 from riccati_strategies import Draw, GivenModel, GivenSystem, draw_block_matrix, family, weak_couplings
 from riccati_strategies.dyadic import times
 from riccati_verify.arithmetic import (
-    Float64,
     Matrix,
     Scalar,
     block_diagonal,
@@ -19,7 +18,6 @@ from riccati_verify.arithmetic import (
     sqrt,
     square_root,
     to_float64,
-    using,
 )
 from riccati_verify.claims.cases.named import GROWING
 from riccati_verify.claims.cases.weak_coupling import chain
@@ -27,6 +25,7 @@ from riccati_verify.theory.closed_forms.comparison import ThreeFlows
 from riccati_verify.theory.constants.localized_accuracy import LocalAccuracy, Thresholds
 from riccati_verify.theory.constants.majorant import BlockNorm
 from riccati_verify.theory.constants.reference import reference_constants
+from riccati_verify.theory.constants.spans import in_float64
 from riccati_verify.theory.localized import BlockModel
 
 BLOCK_COUNTS = (3, *(2**k for k in range(11)), 2**20, 2**40)
@@ -114,7 +113,7 @@ class CertifiedEnsemble:
 @contextmanager
 def simulated(model: BlockModel, trials: int | None = None) -> Iterator[BlockModel]:
     """The model in float64, in which every Monte Carlo run is made."""
-    with using(Float64(trials)):
+    with in_float64(trials):
         blocks = [replace(b, A=rounded(b.A), H=rounded(b.H), R=rounded(b.R)) for b in model.blocks]
         yield BlockModel.of(blocks, rounded(model.coupling), float(model.alpha), float(model.epsilon))
 

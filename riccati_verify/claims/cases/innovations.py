@@ -5,10 +5,10 @@ from typing import Any
 from numpy.random import RandomState
 
 from riccati_strategies import Draw, family, trajectories
-from riccati_verify.arithmetic import Array, Float64, Matrix, Scalar, maximum, using
+from riccati_verify.arithmetic import Array, Matrix, Scalar, maximum
 from riccati_verify.claims.cases.named import DOUBLING
 from riccati_verify.theory.constants.mean_errors import InnovationBounds, sample_weighted_sums
-from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.spans import converted, in_float64
 from riccati_verify.theory.constants.trajectories import Trajectory
 from riccati_verify.theory.system import SplitSystem
 
@@ -38,6 +38,6 @@ def weighted_sums(
     flow = Trajectory.of(system, P)
     M, tau = InnovationBounds.of(flow)
     bounds = InnovationBounds(maximum([M, 1]) if d else M, tau + d)
-    with using(Float64(PATHS)):
+    with in_float64(PATHS):
         rounded = InnovationBounds(*map(float, bounds))
         return sample_weighted_sums(converted(flow), rounded, float(beta), d, RandomState(seed)), bounds, tau

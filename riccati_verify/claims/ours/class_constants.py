@@ -128,7 +128,7 @@ def sharp_for_large_ensembles(system: SplitSystem, P0: Matrix) -> Iterator[AtMos
     """
     accuracy, eta = Accuracy.of(system, P0), number(1) / 64
     flow = accuracy.flow
-    s = eta / flow.nu
+    s = eta / (flow.nu + 1 / norm(P0))  # in the ball, and in the common class
     pair = Pair(flow, Trajectory(flow.steady, P0 + s * system.identity), s * system.identity)
     error, bound = covariance_error(pair), accuracy.covariance_error_within(s)
     yield AtMost(error, bound, label="(21), from above", unlike={"half the constant": bound / 2})

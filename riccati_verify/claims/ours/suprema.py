@@ -13,7 +13,6 @@ from numpy.random import RandomState
 from riccati_strategies import Draw, GivenSystem, family, trajectory_pairs
 from riccati_verify.arithmetic import (
     Array,
-    Float64,
     Matrix,
     Scalar,
     block_diagonal,
@@ -24,7 +23,6 @@ from riccati_verify.arithmetic import (
     number,
     smallest_eigenvalue,
     stack,
-    using,
 )
 from riccati_verify.claims.cases.classes import HIDDEN, member, members
 from riccati_verify.claims.cases.named import TRANSIENT
@@ -42,7 +40,7 @@ from riccati_verify.theory.constants.mean_errors import (
     unforced_error,
 )
 from riccati_verify.theory.constants.settling import SteadyFilter
-from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.spans import converted, in_float64
 from riccati_verify.theory.constants.trajectories import RESOLUTION, Pair, Trajectory
 from riccati_verify.theory.riccati import (
     analysis_factor,
@@ -62,7 +60,7 @@ SLOW = GivenSystem.of([[1 + 1 / 32, 0], [0, 31 / 32]], [[1, 1]])
 
 def _peaks(run: Callable[..., Mapping[str, Array]], steps: int, *subjects: Any) -> dict[str, Scalar]:
     """The largest value of each sequence of `run(*subjects, t)`. float64 finds how far it is worth going."""
-    with using(Float64()):
+    with in_float64():
         long = run(*converted(subjects), steps).values()
     require(all(4 * values[-1] <= values.max() for values in long), "the run is too short to pass its peak")
     last = max(int(values.argmax()) for values in long)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from riccati_strategies import trajectories, trajectory_pairs
-from riccati_verify.arithmetic import Float64, Matrix, norm, using
+from riccati_verify.arithmetic import Matrix, norm
 from riccati_verify.claims.cases.named import TRANSIENT
 from riccati_verify.evidence import AtMost, Equal, claim
 from riccati_verify.theory.constants.settling import SteadyFilter
-from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.spans import converted, in_float64
 from riccati_verify.theory.constants.trajectories import Pair, Trajectory
 from riccati_verify.theory.riccati import (
     analysis,
@@ -77,7 +77,7 @@ def tail_bounds(system: SplitSystem, P: Matrix, Q: Matrix, t: int) -> Iterator[A
 
 def _settling_time(pair: Pair) -> int:
     """The first time at which the tail bounds apply, with a little room for rounding."""
-    with using(Float64()):
+    with in_float64():
         pair = converted(pair)
         for block, _ in pair.clock.blocks():
             settled = pair.first.steady.nu * np.maximum(*(state.distance for state in pair.at(block))) < 0.99

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.random import RandomState
 
 from riccati_strategies import GivenSystem
-from riccati_verify.arithmetic import Array, Float64, Matrix, Scalar, diagonal, norm, number, using
+from riccati_verify.arithmetic import Array, Matrix, Scalar, diagonal, norm, number
+from riccati_verify.claims.cases.classes import require_prompt_forgetting
 from riccati_verify.claims.cases.large import FEWER_MEMBERS_THAN_DIMENSIONS, wide_experiment
 from riccati_verify.claims.cases.named import DOUBLING
 from riccati_verify.claims.cases.sampled import (
@@ -21,6 +22,7 @@ from riccati_verify.claims.cases.sampled import (
 from riccati_verify.claims.cases.simulations import once_in_float64
 from riccati_verify.evidence import AtMost, Evidence, Rarely, SampledSlope, claim
 from riccati_verify.theory.constants.accuracy import Accuracy, covariance_error
+from riccati_verify.theory.constants.spans import in_float64
 from riccati_verify.theory.constants.trajectories import Pair
 from riccati_verify.theory.sampling import relative_covariance_scale, sample_covariances
 from riccati_verify.theory.system import SplitSystem
@@ -32,7 +34,7 @@ def _errors(system: SplitSystem, P0: Matrix, sizes: tuple[int, ...], trials: int
     """The left side of (21) for independent ensembles, with one row for each size."""
     rng = RandomState(seed)
     samples = np.concatenate([sample_covariances(P0, N, trials, rng) for N in sizes])
-    with using(Float64(len(samples))):
+    with in_float64(len(samples)):
         return np.reshape(covariance_error(sampled_pairs(system, P0, samples)), (len(sizes), trials))
 
 
@@ -52,6 +54,7 @@ def covariance_pathwise(system: SplitSystem, P0: Matrix, share: Scalar, delta: S
     One constant serves the whole class (161). If η = |N_∞(P_0)| |D| < 1, where N_∞ is the limit of O_t (I + P_0
     O_t)^-1, a sharper one is C' / (1 - η), and the error is within η times that bound of its linearization in D.
     """
+    require_prompt_forgetting(system)
     accuracy, P_N = Accuracy.of(system, P0), sample(P0, ensemble_size(system, P0, share, delta), seed)
     flow, size = accuracy.flow, norm(P_N - P0)
     error, eta = covariance_error(Pair.of(flow.steady, P0, P_N)), flow.nu * size
@@ -74,6 +77,7 @@ def covariance_pathwise(system: SplitSystem, P0: Matrix, share: Scalar, delta: S
 )
 def covariance_probability(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scalar, seed: int) -> Rarely:
     """Under (20), the covariance errors exceed C Δ_N(δ) at some time with probability at most δ."""
+    require_prompt_forgetting(system)
     N = ensemble_size(system, P0, share, delta)
     [errors], bound = _errors(system, P0, (N,), 48, seed), float(Accuracy.of(system, P0).covariance_bound(N, delta))
     return Rarely(errors > bound, delta, unlike={"Δ_N of order 1/N": errors > bound / N**0.5})
@@ -102,7 +106,7 @@ def covariance_dimension(d: int, decay: int, seed: int) -> Evidence:
     plane = Accuracy.of(one_unstable_mode(2), diagonal(number(np.array([1, 0]))))
     Delta = relative_covariance_scale(number(spectrum.sum()), N, number(delta))
     bound = float(plane.limiting_covariance_constant * plane.ball_factor(Delta) * Delta)
-    with using(Float64()):
+    with in_float64():
         [errors] = _errors(one_unstable_mode(d), diagonal(spectrum), (N,), 10, seed)
     return Rarely(errors > bound, delta, unlike={"Δ_N of order 1/N": errors > bound / N**0.5})
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from riccati_verify.arithmetic import Matrix, Scalar, norm, stack
+from riccati_verify.claims.cases.classes import require_prompt_forgetting
 from riccati_verify.claims.cases.named import RESONANT
 from riccati_verify.claims.cases.sampled import ensemble_size, in_common_class, sample, sampled_starts, start
 from riccati_verify.evidence import AtMost, claim, require
@@ -28,6 +29,7 @@ def decay(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scalar, seed: i
 
     They lie under products of the bounds on the two propagators, and so decay at the square of the exact rate.
     """
+    require_prompt_forgetting(system)
     accuracy, P_N = Accuracy.of(system, P0), sample(P0, ensemble_size(system, P0, share, delta), seed)
     require(in_common_class(accuracy, P_N), "the sample is outside the common class")
     flow, bounds, size = accuracy.flow, accuracy.common_class, norm(P_N - P0)

@@ -8,7 +8,6 @@ from numpy.random import RandomState
 from riccati_strategies import GivenSystem, ensemble_runs
 from riccati_verify.arithmetic import (
     Array,
-    Float64,
     Matrix,
     Scalar,
     matrix,
@@ -20,8 +19,8 @@ from riccati_verify.arithmetic import (
     to_float64,
     total,
     trace,
-    using,
 )
+from riccati_verify.claims.cases.classes import require_prompt_forgetting
 from riccati_verify.claims.cases.diagonal import DiagonalModel
 from riccati_verify.claims.cases.large import FEWER_MEMBERS_THAN_DIMENSIONS, wide_experiment
 from riccati_verify.claims.cases.named import DOUBLING
@@ -50,7 +49,7 @@ from riccati_verify.theory.constants.mean_errors import (
     sample_mean_error_peaks,
     unforced_error,
 )
-from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.spans import converted, in_float64
 from riccati_verify.theory.constants.trajectories import Trajectory
 from riccati_verify.theory.ensemble import Ensemble
 from riccati_verify.theory.kalman import Gaussian, kalman_filter
@@ -97,6 +96,7 @@ def mean_pathwise(
     Here ξ_t sums B_l(P_0)' H' S_l^-1 ι_l over l < t, so this implies (85). C has a value for samples in the
     class (161), and a sharper one for |N_∞(P_0)| |D| < 1.
     """
+    require_prompt_forgetting(system)
     accuracy, P_N = Accuracy.of(system, P0), sample(P0, ensemble_size(system, P0, share, delta), seed)
     flow, size, path = accuracy.flow, norm(P_N - P0), list(mean_error_path(system, P0, P_N, e_0, innovations))
     forecast, analysed, xi = (norm(stack(part)) for part in zip(*path, strict=True))
@@ -137,7 +137,7 @@ def innovation_sum(system: SplitSystem, P0: Matrix, delta: Scalar, seed: int) ->
     """
     flow = Trajectory.of(system, P0)
     xi_bar, tail_term = float(innovation_scale(flow, delta)), float(gaussian_scale(0, flow.nu, delta))
-    with using(Float64(400)):
+    with in_float64(400):
         peaks = sample_innovation_peaks(converted(flow), RandomState(seed))
     wrong = {"ξ̄ without its trace term": peaks > tail_term, "ξ̄ without its log term": peaks > xi_bar - tail_term}
     return Rarely(peaks > xi_bar, delta / 4, unlike=wrong)
@@ -186,7 +186,7 @@ def mean_probability(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scal
     N, rng, trials = ensemble_size(system, P0, share, delta), RandomState(seed), 48
     bound, mu = float(Accuracy.of(system, P0).mean_bound(N, delta)), float(mean_scale(P0, N, delta))
     samples, offsets = sample_covariances(P0, N, trials, rng), sample_mean_errors(P0, N, trials, rng)
-    with using(Float64(trials)):
+    with in_float64(trials):
         errors = sample_mean_error_peaks(sampled_pairs(system, P0, samples), matrix(offsets[..., None]), rng)
     yield Rarely(np.linalg.norm(offsets, axis=-1) > mu, delta / 4, label="e_0")
     yield Rarely(errors > bound, delta, label="(22)", unlike={"a bound of order 1/N": errors > bound / N**0.5})
@@ -235,7 +235,7 @@ def mean_dimension(d: int, delta: Scalar, seed: int) -> Iterator[Evidence]:
 
     model, rng, trials = DiagonalModel.of(one, d - 1, True, delta), RandomState(seed), 12
     N = int(model.n) + 2
-    with using(Float64(trials)):
+    with in_float64(trials):
         system = one_unstable_mode(d)
         P0, iota = system.identity, matrix(np.sqrt(2) * rng.standard_normal((trials, d, 1)))
         P_N, e_0 = sample_covariances(P0, N, trials, rng), sample_mean_errors(P0, N, trials, rng)[..., None]
@@ -305,7 +305,7 @@ def _flat_mean_errors(d: int, N: int, delta: Scalar, stream: int) -> tuple[Array
     system, rng, trials = one_unstable_mode(d), RandomState(stream), 12
     P0, accuracy = system.identity, Accuracy.of(system, system.identity)
     P_N, e_0 = sample_covariances(P0, N, trials, rng), sample_mean_errors(P0, N, trials, rng)[..., None]
-    with using(Float64(trials)):
+    with in_float64(trials):
         errors = sample_mean_error_peaks(sampled_pairs(system, P0, P_N), matrix(e_0), rng)
     first_term = accuracy.mean_constant_within(covariance_scale(P0, N, delta)) * mean_scale(P0, N, delta)
     return errors, accuracy.mean_bound(N, delta), first_term

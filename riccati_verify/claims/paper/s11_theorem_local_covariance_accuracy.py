@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import RandomState
 
 from riccati_strategies import Draw, draw_admissible, draw_block_model, family
-from riccati_verify.arithmetic import Array, Matrix, Scalar, block_diagonal, log, matrix, number
+from riccati_verify.arithmetic import Array, Matrix, Scalar, block_diagonal, log, matrix, maximum, norm, number, trace
 from riccati_verify.claims.cases.ensembles import (
     BIAS_ALONE,
     SAMPLING_ALONE,
@@ -38,7 +38,7 @@ from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.sampling import sample_covariances
 from riccati_verify.theory.system import SplitSystem
 
-SIZES, TRIALS = (10**6, 10**14), 64
+SIZES, TRIALS = (10**6, 10**10, 10**14), 64
 
 
 @claim(
@@ -128,13 +128,24 @@ def admissible_starts(draw: Draw) -> dict[str, Any]:
 
 @claim("thm11.rate_N", equations=(61,), kind="rate", cases=admissible_starts())
 def rate_in_members(model: BlockModel, starts: tuple[Matrix, ...], t: int, seed: int) -> SampledSlope:
-    """With ε = N^(-1/2), the largest error of (61) up to time t falls like N^(-1/2)."""
+    """With ε proportional to N^(-1/2), the largest error of (61) up to time t falls like N^(-1/2).
+
+    The factor is 1 / √(1 + |A|^(2t) |P_0| |H' R^-1 H|). A stronger coupling would let the variance of one block swamp
+    the sensors of another, and the error would not yet be in its limit.
+    """
     rng = RandomState(seed)
+    signal = float(norm(model.with_epsilon(1).A) ** (2 * t) * maximum(map(norm, starts)) * norm(model.G))
+    require(
+        all(trace(P @ b.G) < 2**20 for P, b in zip(starts, model.blocks, strict=True)),
+        "an error of 10^-7 would be lost in the rounding of the analysis",
+    )
 
     def errors(N: int) -> Array:
         with simulated(model, TRIALS) as coupled:
             P0 = block_diagonal(map(rounded, starts))
-            run = ThreeFlows(coupled.with_epsilon(N**-0.5), matrix(sample_covariances(P0, N, TRIALS, rng)), P0, t)
+            run = ThreeFlows(
+                coupled.with_epsilon((N * (1 + signal)) ** -0.5), matrix(sample_covariances(P0, N, TRIALS, rng)), P0, t
+            )
             return np.asarray(run.covariance_error.max(axis=0))
 
     return SampledSlope(SIZES, [errors(N) for N in SIZES], -1 / 2, along="N", unlike={"1/N": -1, "N^(-1/4)": -1 / 4})

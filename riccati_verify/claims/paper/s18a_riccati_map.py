@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from riccati_strategies import trajectories
-from riccati_verify.arithmetic import Float64, Matrix, Scalar, number, using
+from riccati_verify.arithmetic import Matrix, Scalar, number
 from riccati_verify.claims.cases.classes import HIDDEN, members, untilted_member
 from riccati_verify.evidence import RATIONAL, Equal, Loewner, claim
 from riccati_verify.theory.constants.covariance_class import CovarianceClass
-from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.spans import converted, in_float64
 from riccati_verify.theory.riccati import closed_loop, gain, iterate, riccati
 from riccati_verify.theory.system import SplitSystem, System
 
@@ -16,7 +16,7 @@ from riccati_verify.theory.system import SplitSystem, System
 def sandwich(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: int) -> Iterator[Loewner]:
     """For P in C(p, p̄), Φ^t(P₋) ⪯ Φ^t(P) ⪯ Φ^t(p̄ I), where P₋ = diag(a I, -e I) is indefinite."""
     bounds = CovarianceClass.of(system, p, p_bar)
-    with using(Float64()):
+    with in_float64():
         e = converted(bounds).depth  # irrational; any number near it would do
     for s in (0, t):
         low, middle, high = (iterate(system, start, s) for start in (bounds.bottom(number(e)), P, bounds.top.P))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from riccati_strategies import trajectories
-from riccati_verify.arithmetic import Float64, Matrix, Scalar, norm, stack, using
-from riccati_verify.claims.cases.classes import HIDDEN, member, members
+from riccati_verify.arithmetic import Matrix, Scalar, norm, stack
+from riccati_verify.claims.cases.classes import HIDDEN, member, members, require_prompt_forgetting
 from riccati_verify.claims.cases.lipschitz import FAINT, STEEP, scaled_pairs, size_and_distance
 from riccati_verify.claims.cases.named import DOUBLING, RESONANT
 from riccati_verify.evidence import AtMost, claim
@@ -17,7 +17,7 @@ from riccati_verify.theory.constants.lipschitz import (
     printed_analysis_lipschitz,
     printed_gain_lipschitz,
 )
-from riccati_verify.theory.constants.spans import converted
+from riccati_verify.theory.constants.spans import converted, in_float64
 from riccati_verify.theory.constants.trajectories import FINER, Pair, Trajectory
 from riccati_verify.theory.riccati import analysis, gain, gramian, iterate, propagator, propagators, riccati
 from riccati_verify.theory.system import SplitSystem, System
@@ -34,6 +34,7 @@ from riccati_verify.theory.system import SplitSystem, System
 )
 def invariant_class(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix) -> Iterator[AtMost]:
     """If P is in C(p, p̄), then Φ^t(P) is in C(p_*, p̄_*) for all t."""
+    require_prompt_forgetting(system)
     bounds = CovarianceClass.of(system, p, p_bar)
     later = Trajectory(bounds.steady, riccati(system, P))
     floor, ceiling = later.unstable_floor(FINER), later.ceiling(FINER)
@@ -74,6 +75,7 @@ def closed_loop_products(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matri
             "b_t without its root term": lambda: norm(sandwich.first.at(times).B + sandwich.second.at(times).B) / 2,
         },
     )
+    require_prompt_forgetting(system)
     least_C = Trajectory(bounds.steady, P_s).loop_constant
     C = bounds.loop_constant if s else bounds.initial_loop_constant
     yield AtMost(least_C, C, trivial=least_C == 1, label="C, for all k")
@@ -93,6 +95,7 @@ def exact_rate(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtMost]:
 
     The exact rate ρ* is the larger spectral radius of A_u^-1 and A_s. At ρ = ρ* itself, (78) can fail.
     """
+    require_prompt_forgetting(system)
     flow = Trajectory.of(system, P)
     steady = flow.steady
     above, below = flow.steady_factor, 1 + steady.nu * norm(P - steady.P)
@@ -120,6 +123,7 @@ def forgetting(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, Q: Matr
 
     C and ρ are those of (78). The square of the sharper bound b_(s,k) on k closed-loop factors serves too.
     """
+    require_prompt_forgetting(system)
     bounds = CovarianceClass.of(system, p, p_bar)
     times = bounds.clock.up_to(t)
     b, C = bounds.sandwich.after(s).bound_between(times), bounds.loop_constant
@@ -133,7 +137,7 @@ def forgetting(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, Q: Matr
 
 def _close_pair(bounds: CovarianceClass, P: Matrix, t: int) -> Pair:
     """Two members near P, which differ along the direction that B_t(P) stretches most."""
-    with using(Float64()):
+    with in_float64():
         flow = converted(Trajectory(bounds.steady, P))
         stretched = flow.at(flow.clock.at(t)).B.svd()[2][:, :1]
     v, I = converted(stretched), bounds.system.identity

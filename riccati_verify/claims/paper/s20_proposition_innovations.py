@@ -7,6 +7,7 @@ import numpy as np
 
 from riccati_strategies import Draw, draw_factor, draw_system, family
 from riccati_verify.arithmetic import Matrix, Scalar, log, sqrt
+from riccati_verify.claims.cases.classes import require_prompt_forgetting
 from riccati_verify.claims.cases.innovations import scalar_run, weighted_runs, weighted_sums
 from riccati_verify.claims.cases.ranks import scaled_rank
 from riccati_verify.evidence import AtMost, Correction, Rarely, claim
@@ -39,6 +40,7 @@ def weighted_sum_constant(
 
     Here C_β is the larger of √τ_ι / (1 - β) and √(2 M_ι / (1 - β²)). No C_β of smaller order than √d_y works.
     """
+    require_prompt_forgetting(system)
     sums, bounds, sighted = weighted_sums(system, P, d, beta, seed)
     factor = 1 + sqrt(log(1 / delta))
     wrong = {"C_β does not depend on d_y": sums > float(bounds._replace(tau=sighted).C_beta(beta) * factor)}

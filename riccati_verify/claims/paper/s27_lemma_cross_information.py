@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from riccati_verify.arithmetic import Matrix, Scalar, norm, solve, sum_over, zeros
 from riccati_verify.claims.cases.adapted import ADAPTED, as_printed
-from riccati_verify.claims.cases.classes import HIDDEN, member, members
+from riccati_verify.claims.cases.classes import HIDDEN, member, members, require_prompt_forgetting
 from riccati_verify.claims.cases.named import RESONANT
 from riccati_verify.evidence import AtMost, Equal, Evidence, claim, require
 from riccati_verify.theory.constants.covariance_class import CovarianceClass
@@ -59,4 +59,5 @@ def cross_information(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, 
     span = bounds.clock.at(t)
     wrong = {"the term in f dropped": norm(span.O[system.u, system.s])}
     yield AtMost(norm(cross), bounds.cross_information(span), label="at t", unlike=wrong)
+    require_prompt_forgetting(system)
     yield AtMost(norm(cross), bounds.cross_constant * bounds.steady.rate**t, label="C_o")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from riccati_verify.arithmetic import Matrix, Scalar, eye, norm, smallest_eigenvalue, solve
 from riccati_verify.claims.cases.adapted import ADAPTED
-from riccati_verify.claims.cases.classes import member, members, untilted_member
+from riccati_verify.claims.cases.classes import member, members, require_prompt_forgetting, untilted_member
 from riccati_verify.claims.cases.named import RESONANT
 from riccati_verify.evidence import AtMost, Equal, claim
 from riccati_verify.theory.constants.covariance_class import CovarianceClass
@@ -60,5 +60,6 @@ def unstable_block_bounds(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matr
     wrong = {"diag(p I, 0) is the worst member": untilted}
     yield AtMost(least, lowest, terms=P_uu, trivial=bottom, label="below", unlike=wrong)
     yield AtMost(norm(P_uu), norm(system.unstable_block(bounds.top.at(span).P)), trivial=top, label="above")
+    require_prompt_forgetting(system)
     yield AtMost(bounds.p_star, later.unstable_floor(FINER), label="below, for all t")
     yield AtMost(later.unstable_ceiling(FINER), bounds.p_bar_unstable, label="above, for all t")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from riccati_verify.arithmetic import Matrix, Scalar, maximum, norm, sqrt
-from riccati_verify.claims.cases.classes import HIDDEN, member, members
+from riccati_verify.claims.cases.classes import HIDDEN, member, members, require_prompt_forgetting
 from riccati_verify.claims.cases.named import TRANSIENT
 from riccati_verify.evidence import AtMost, claim
 from riccati_verify.theory.constants.covariance_class import CovarianceClass
@@ -28,6 +28,7 @@ OVERSHOOT = member(TRANSIENT, 1, 1, np.eye(3))
 )
 def bounded(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix) -> AtMost:
     """For P in C(p, p̄) and all t, |Φ^t(P)| ≤ p̄_*, the supremum of |Φ^t(p̄ I)|."""
+    require_prompt_forgetting(system)
     bounds = CovarianceClass.of(system, p, p_bar)
     return AtMost(
         Trajectory(bounds.steady, riccati(system, P)).ceiling(FINER),
@@ -51,6 +52,7 @@ def block_bounds(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: in
 
     So it is at most (√p̄_u,* + C_s √p̄)².
     """
+    require_prompt_forgetting(system)
     bounds, P_t = CovarianceClass.of(system, p, p_bar), iterate(system, P, t)
     uu, ss = norm(P_t[system.u, system.u]), norm(P_t[system.s, system.s])
     power, C_s = norm(system.stable.A**t), bounds.steady.power_constant(SteadyFilter.stable_power, 1)

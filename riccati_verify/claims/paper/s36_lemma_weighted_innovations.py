@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from riccati_strategies import trajectories
 from riccati_verify.arithmetic import Matrix, Scalar, block, block_diagonal, eye, norm, trace, zeros
-from riccati_verify.claims.cases.classes import member, members
+from riccati_verify.claims.cases.classes import member, members, require_prompt_forgetting
 from riccati_verify.claims.cases.innovations import scalar_run, weighted_runs, weighted_sums
 from riccati_verify.claims.cases.named import DOUBLING
 from riccati_verify.evidence import AtMost, Equal, Rarely, claim
@@ -54,6 +54,7 @@ def innovation_law(system: System, P: Matrix, t: int) -> Iterator[Equal]:
 )
 def finite(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix) -> AtMost:
     """For P_0 in C(p, p̄), M_ι and τ_ι are finite, and at most their values for P_0 = p̄ I."""
+    require_prompt_forgetting(system)
     top = CovarianceClass.of(system, p, p_bar).top
     later, S = Trajectory(top.steady, riccati(system, P)), innovation_covariance(system, top.P)
     return AtMost(
@@ -73,6 +74,7 @@ def finite(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix) -> AtMost:
 )
 def weighted_sum(system: SplitSystem, P: Matrix, d: int, beta: Scalar, delta: Scalar, seed: int) -> Rarely:
     """The sum of β^t |ι_t| exceeds √τ_ι / (1 - β) + √(2 M_ι log(1/δ) / (1 - β²)) with probability at most δ."""
+    require_prompt_forgetting(system)
     sums, bounds, _ = weighted_sums(system, P, d, beta, seed)
     return Rarely(
         sums > float(bounds.weighted_sum(beta, delta)),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from riccati_strategies import Draw, family
+from riccati_strategies import Draw, GivenSystem, family
 from riccati_verify.arithmetic import (
     Matrix,
     Scalar,
@@ -33,7 +33,7 @@ from riccati_verify.theory.system import SplitSystem
     kind="bound",
     constant="ours",
     cases=blocks_with_starts(),
-    pinned=[FAST_BLOCK, {**FAST_BLOCK, "P": [[2**10]]}],
+    pinned=[FAST_BLOCK, {**FAST_BLOCK, "P": [[2**10]]}, {**FAST_BLOCK, "system": GivenSystem.of(16, 1, 64)}],
     stacked=True,
 )
 def classes(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtMost]:

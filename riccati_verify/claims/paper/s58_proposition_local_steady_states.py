@@ -14,7 +14,7 @@ from riccati_verify.arithmetic import (
     smallest_eigenvalue,
 )
 from riccati_verify.claims.cases.blocks import coupled_pairs
-from riccati_verify.claims.cases.classes import HIDDEN, member, members
+from riccati_verify.claims.cases.classes import HIDDEN, member, members, require_prompt_forgetting
 from riccati_verify.claims.cases.named import DOUBLING
 from riccati_verify.claims.cases.uniform import FAST_BLOCK, blocks_with_starts, in_adapted_coordinates, least_class
 from riccati_verify.evidence import AtMost, Equal, claim
@@ -53,6 +53,7 @@ def convergence(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: int
         label="b_t",
         unlike={"the limit has full rank": lambda: AtMost(norm(P_t - limit - p * stable @ stable.T), bound)},
     )
+    require_prompt_forgetting(system)
     C_fp = bounds.initial_loop_constant * steady.loop_constant * maximum([p_bar, norm(limit)])
     for k in (t, 8 * t):
         yield AtMost(

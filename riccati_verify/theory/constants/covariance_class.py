@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from riccati_verify.arithmetic import (
-    Float64,
     Matrix,
     Scalar,
     block_diagonal,
@@ -18,13 +17,12 @@ from riccati_verify.arithmetic import (
     solve,
     sqrt,
     total,
-    using,
     where,
 )
 from riccati_verify.errors import InputError
 from riccati_verify.theory.constants.lipschitz import resolvent_bound
 from riccati_verify.theory.constants.settling import SteadyFilter
-from riccati_verify.theory.constants.spans import Clock, Span, converted, supremum
+from riccati_verify.theory.constants.spans import Clock, Span, converted, in_float64, supremum
 from riccati_verify.theory.constants.trajectories import RESOLUTION, Envelope, Pair, Trajectory, later_envelope
 from riccati_verify.theory.system import SplitSystem
 
@@ -128,7 +126,7 @@ class CovarianceClass:
             untilted = smallest_eigenvalue(c._parts(end)[1]) - c.p_bar * tau**2
             return where(c._after_tilting(untilted, tau, c.steady.w) < c.c_Q, np.inf, 0)
 
-        with using(Float64()):
+        with in_float64():
             return int(supremum(early, tail, converted(self)))
 
     # Lemmas 30 and 31, and (77)

@@ -10,11 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from riccati_verify.arithmetic import Array, Matrix, Scalar, number, positive_part, sqrt
+from riccati_verify.arithmetic import Array, Matrix, OutOfReach, Scalar, number, positive_part, sqrt
 from riccati_verify.theory.blocks import Partition, decay_norm, kernel_normalizer, loc_norm
 from riccati_verify.theory.constants.reference import Reference
 
 NORMS = ("loc", "decay")
+_LEAST_EXPONENT = -1000
 
 
 @dataclass(frozen=True)
@@ -189,13 +190,15 @@ def largest_start(reference: Reference, c: Scalar = 1) -> Scalar:
 
 
 def certified(holds: Callable[[Scalar], Scalar]) -> Scalar:
-    """The largest x ≤ 1, to 0.1%, at which a monotone condition holds; 0 if there is none above 2^-128.
+    """The largest x ≤ 1, to 0.1%, at which a monotone condition holds; out of reach below 2^-1000.
 
     The certified range of ε is `certified(lambda x: Majorant.exact_filter(reference, norm, x).admissible)`.
     The result is a float64, and so the same number in every arithmetic.
     """
-    exponent: Scalar = -128
-    for step in 2.0 ** np.arange(7, -11, -1):
+    exponent: Scalar = _LEAST_EXPONENT
+    for step in 2.0 ** np.arange(9, -11, -1):
         trial = np.minimum(exponent + step, 0)
         exponent = np.where(holds(number(2**trial)), trial, exponent)[()]
-    return number(2**exponent * (exponent > -128))
+    if np.any(exponent == _LEAST_EXPONENT):
+        raise OutOfReach("the certified range is below 2^-1000")
+    return number(2**exponent)

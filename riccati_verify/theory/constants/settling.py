@@ -81,10 +81,14 @@ class SteadyFilter:
         return (self._Z[:, u] @ self.system.T[:, u].T).symmetrized()
 
     @cached_property
-    def nu(self) -> Scalar:
-        """|N_∞(P∞)|, where N_∞(P∞) = diag(W, Ω) in adapted coordinates."""
+    def information(self) -> Matrix:
+        """N_∞(P∞), which is diag(W, Ω) in adapted coordinates."""
         T_inv = self.system.T_inv
-        return norm(T_inv.T @ block_diagonal([self.W, self.Omega]) @ T_inv)
+        return T_inv.T @ block_diagonal([self.W, self.Omega]) @ T_inv
+
+    @cached_property
+    def nu(self) -> Scalar:
+        return norm(self.information)
 
     @cached_property
     def exact_rate(self) -> Scalar:

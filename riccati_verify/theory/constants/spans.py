@@ -5,7 +5,7 @@ In adapted coordinates A^t = Λ Σ^-1, with Σ = diag(A_u^-t, I) and Λ = diag(I
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from math import prod
@@ -16,6 +16,7 @@ import numpy as np
 from riccati_verify.arithmetic import (
     Float64,
     Matrix,
+    OutOfDomain,
     OutOfReach,
     Scalar,
     block_diagonal,
@@ -42,6 +43,16 @@ class TooSlow(OutOfReach):
 
 class Unsettled(ArithmeticError):
     """A tail bound was asked for before the flow is near enough to its steady state."""
+
+
+@contextmanager
+def in_float64(cases: int | None = None) -> Iterator[None]:
+    """For a search or a simulation that only float64 can afford. If that breaks down, no other arithmetic can help."""
+    try:
+        with using(Float64(cases)):
+            yield
+    except (ZeroDivisionError, OutOfDomain, np.linalg.LinAlgError) as error:
+        raise OutOfReach("the case is too ill-conditioned for a search or a simulation in float64") from error
 
 
 class Span(NamedTuple):
@@ -140,7 +151,7 @@ def supremum(
     """
 
     def near_the_peak() -> Scalar:
-        with using(Float64()):
+        with in_float64():
             rounded = converted(subjects)
             terms, peak = _scan(term, tail, rounded, least(*rounded))
         times = np.flatnonzero(terms > peak - _NEAR_THE_PEAK * abs(peak)).tolist()
@@ -156,7 +167,7 @@ def _scan(term: Any, tail: Any, subjects: Any, peak: Scalar) -> tuple[Any, Scala
         terms.append(term(*subjects, block))
         peak = np.maximum(peak, terms[-1].max(axis=0))
         if not np.isfinite(peak).all():
-            raise ArithmeticError("a term of the supremum is not finite")
+            raise OutOfReach("a term of the supremum is not finite")
         with suppress(Unsettled):
             if np.all(tail(*subjects, end) <= peak):
                 return np.concatenate(terms), peak

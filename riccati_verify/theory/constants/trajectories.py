@@ -9,11 +9,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from riccati_verify.arithmetic import (
     Matrix,
+    OutOfReach,
     Scalar,
     block,
     block_diagonal,
+    current,
     eye,
     inv,
     maximum,
@@ -21,6 +25,7 @@ from riccati_verify.arithmetic import (
     smallest_eigenvalue,
     solve,
     sqrt,
+    trace,
 )
 from riccati_verify.theory.constants.lipschitz import analysis_factor_bound
 from riccati_verify.theory.constants.settling import SteadyFilter, Tail
@@ -31,6 +36,7 @@ from riccati_verify.theory.system import SplitSystem
 # A supremum that is only approached in the limit has no last record. It is reported this much beyond the limit.
 RESOLUTION = 2.0**-10
 FINER = RESOLUTION / 2  # for one trajectory, when it is held against a constant that has the same limit
+_KEPT_BITS = 20  # that the closed form must have left
 
 
 class Envelope(NamedTuple):
@@ -78,7 +84,16 @@ class Trajectory:
     def Y_diagonal(self) -> Matrix:
         return block_diagonal([eye(self.system.r_u), self.factors.S_c])
 
+    @cached_property
+    def spread(self) -> Scalar:
+        """How far P is above or below P∞, as a factor that is free of units. The closed form loses this much."""
+        steady = self.steady
+        return trace(self.P @ steady.information) + trace(steady.P @ self.information)
+
     def at(self, span: Span) -> "State":
+        """The flow at one time or at a block of times. A block serves a search, and so must be known to be accurate."""
+        if np.ndim(span.t) and np.any(abs(self.spread) > 2.0 ** min(current().bits - _KEPT_BITS, 1000)):
+            raise OutOfReach("the start is so far from the steady covariance that the closed forms lose their digits")
         return State(self, span)
 
     def after(self, s: int) -> "Trajectory":
@@ -86,7 +101,7 @@ class Trajectory:
 
     def analysed(self, span: Span) -> "State":
         """Ψ(Φ^t(P)), (I - K_t H) B_t(P) and N_(t+1)(P)."""
-        return State(self, span.then(self.clock.observation))
+        return self.at(span.then(self.clock.observation))
 
     @cached_property
     def information(self) -> Matrix:
