@@ -17,8 +17,10 @@ class _Enough(BaseException):
     """Ends a Hypothesis run early; it would treat an ordinary exception as a failure, and run the case again."""
 
 
-def draw_cases(claim: Claim, examples: int, seed: int, visit: Callable[[Case, Tape], bool]) -> None:
-    """Show `visit` up to so many cases, half of them wide, until it returns True."""
+def draw_cases(
+    claim: Claim, examples: int, seed: int, visit: Callable[[Case, Tape], bool], *, wide: bool = True
+) -> None:
+    """Show `visit` up to so many cases, half of them wide unless told otherwise, until it returns True."""
     crashes: list[Exception] = []
     # Every setting is explicit, since Hypothesis loads another profile when CI is set.
     settings = hypothesis.settings(
@@ -35,7 +37,7 @@ def draw_cases(claim: Claim, examples: int, seed: int, visit: Callable[[Case, Ta
 
     @st.composite
     def cases(source: st.DrawFn) -> tuple[Case, Tape]:
-        draw = UniformHypothesisDraw(source, wide=True, grow=False)
+        draw = UniformHypothesisDraw(source, wide=wide, grow=False)
         return build_from(claim, draw), draw.played
 
     @hypothesis.seed(seed)

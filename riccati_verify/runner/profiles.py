@@ -14,7 +14,8 @@ class Effort(NamedTuple):
     climbs: int = 0
     population: int = 24
     generations: int = 8
-    seconds: float = 0  # of processor time, after which a slow claim gets no more of the last four
+    mixed: int = 0  # if given, only among so many of the first `cases` are half of them wide
+    seconds: float = 0  # of processor time, after which a slow claim gets no more sizes, surveys or climbs
 
 
 class Profile(NamedTuple):
@@ -35,7 +36,7 @@ _DEEP = Effort(1000, 20, 12, _LADDER, surveys=40, climbs=8, population=48, gener
 PROFILES = {
     "quick": Profile(_QUICK, _QUICK),
     "standard": Profile(
-        Effort(100, 2, 6, _GROWN, climbs=1, seconds=1),
+        Effort(100, 2, 6, _GROWN, climbs=1, mixed=40, seconds=1),
         Effort(100, 100, 12, _LADDER, surveys=120, climbs=32, population=64, generations=60, seconds=15),
     ),
     "deep": Profile(

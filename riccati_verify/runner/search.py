@@ -118,8 +118,10 @@ class _Audit:
             self._draw(min(8, effort.cases), "first")
             self._survey(effort.surveys // 3)
             self._climb(effort.climbs // 4)
+        if effort.mixed:
+            self._draw(effort.mixed, "mixed")
         for attempt in range(_ROUNDS):
-            self._draw(effort.cases, attempt)
+            self._draw(effort.cases, attempt, wide=not effort.mixed)
         for sizes in self.sizes:
             self._grow(sizes)
         self._survey(effort.surveys - effort.surveys // 3)
@@ -128,7 +130,7 @@ class _Audit:
     def _is_over(self) -> bool:
         return self.tally.is_violated or self.spent + time.process_time() - self._since > self.effort.seconds
 
-    def _draw(self, needed: int, attempt: object) -> None:
+    def _draw(self, needed: int, attempt: object, *, wide: bool = True) -> None:
         def is_done() -> bool:
             if self.tally.is_violated or self.drawn < needed:
                 return self.tally.is_violated
@@ -144,7 +146,9 @@ class _Audit:
             return is_done()
 
         if not is_done():
-            draw_cases(self.claim, max(needed, _LEAST_ROUND), derive_seed(self.seed, self.claim.id, attempt), visit)
+            draw_cases(
+                self.claim, max(needed, _LEAST_ROUND), derive_seed(self.seed, self.claim.id, attempt), visit, wide=wide
+            )
 
     def _grow(self, sizes: Sizes) -> None:
         """Decide one case of these sizes. One that takes too long is left out of the scope, with all larger ones."""

@@ -7,6 +7,7 @@ from numpy.random import RandomState
 
 from riccati_strategies import Draw, GivenSystem, draw_admissible, draw_observations, draw_system, family
 from riccati_verify.arithmetic import Matrix, Scalar, eye, matrix, norm, smallest_eigenvalue
+from riccati_verify.claims.cases.simulations import once_in_float64
 from riccati_verify.theory.constants.accuracy import Accuracy
 from riccati_verify.theory.constants.settling import SteadyFilter
 from riccati_verify.theory.constants.spans import converted
@@ -64,3 +65,9 @@ def one_unstable_mode(d: int) -> SplitSystem:
     """A = diag(2, I/2) and H = R = I. Every norm, rate and observability constant is the same for all d ≥ 2."""
     I = eye(d)
     return SplitSystem(matrix(np.diag([2] + [1 / 2] * (d - 1))), I, I, I, I, 1)
+
+
+@once_in_float64
+def rounded_accuracy(system: SplitSystem, P0: Matrix) -> Accuracy:
+    """The constants of Theorems 3 and 6 for a simulation. Use them in float64."""
+    return Accuracy.of(system, P0)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import numpy as np
 from numpy.random import RandomState
 
-from riccati_verify.arithmetic import Array, Float64, Matrix, matrix, norm, solve, using
-from riccati_verify.theory.constants.spans import converted
+from riccati_verify.arithmetic import Array, Matrix, matrix, norm, solve
+from riccati_verify.theory.constants.spans import converted, in_float64
 from riccati_verify.theory.ensemble import Ensemble, ensemble_filter
 from riccati_verify.theory.kalman import Gaussian, kalman_filter
 from riccati_verify.theory.riccati import innovation_covariance, propagators
@@ -21,20 +21,23 @@ from riccati_verify.theory.system import System
 
 Inputs = ParamSpec("Inputs")
 Result = TypeVar("Result")
+_REMEMBERED = 16
 
 
 def once_in_float64(simulate: Callable[Inputs, Result]) -> Callable[Inputs, Result]:
-    """Run a simulation on its inputs rounded to float64, and remember the result.
+    """Run a simulation on its inputs rounded to float64, and remember the latest results.
 
-    A case is evaluated again at several precisions, which would only repeat the same random numbers.
+    A case is evaluated again at several precisions and under fresh seeds, which would only repeat the work.
     """
     results: dict[str, Result] = {}
 
     @wraps(simulate)
     def remembered(*inputs: Any) -> Result:
-        with using(Float64()):
+        with in_float64():
             rounded = converted(inputs)
             if (key := repr(rounded)) not in results:
+                if len(results) == _REMEMBERED:
+                    del results[next(iter(results))]
                 results[key] = simulate(*rounded)  # type: ignore[call-arg]
         return results[key]
 

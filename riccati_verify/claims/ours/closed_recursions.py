@@ -23,10 +23,11 @@ from riccati_verify.arithmetic import (
     ones,
     square_root,
 )
+from riccati_verify.claims.cases.agreement import agree
 from riccati_verify.claims.cases.blocks import LONG_RUN, coupled_pairs
 from riccati_verify.claims.cases.chains import PLANAR_CHAIN, SCALAR_CHAIN
 from riccati_verify.claims.cases.ensembles import chain_of, rounded, simulated
-from riccati_verify.evidence import HIGH_PRECISION, Equal, Evidence, Rarely, claim
+from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, Evidence, Rarely, claim
 from riccati_verify.theory.blocks import bdiag, partition
 from riccati_verify.theory.closed_forms.chains import middle_row_bias, modal_bias, symmetric_steady_bias
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
@@ -221,7 +222,7 @@ def short_chains(draw: Draw) -> dict[str, Any]:
 @claim("thm45.closed_forms", equations=(39, 197), kind="bound", constant="ours", cases=short_chains())
 def closed_forms(
     block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, t: int
-) -> Iterator[Equal]:
+) -> Iterator[AtMost]:
     """Our closed forms for long chains agree, on short ones, with the bias of the dense Riccati recursion and with its
     fixed point."""
     links = epsilon * number(np.arange(2, J + 1)) ** -alpha
@@ -229,8 +230,8 @@ def closed_forms(
     D, H, R, P = (block_diagonal([M] * J) for M in (block.A, block.H, block.R, P0))
     coupled = System(D + matrix(np.kron(E.entries, link.entries)), H, R)
     bias, P_t = modal_bias(block, link, E, P0, [t]), iterate(coupled, P, t)
-    yield Equal(matrix(bias.entries[0]), P_t - iterate(System(D, H, R), P, t), terms=P_t, label="by modes")
+    yield agree(matrix(bias.entries[0]), P_t - iterate(System(D, H, R), P, t), terms=P_t, label="by modes")
     Z = symmetric_steady_bias(2, E)
-    yield Equal(riccati(System(2 * I + E, I, I), 3 * I + Z), 3 * I + Z, label="steady")
+    yield agree(riccati(System(2 * I + E, I, I), 3 * I + Z), 3 * I + Z, label="steady")
     middle = entry(Z @ ones(J), J // 2)
-    yield Equal(middle_row_bias(2, links), middle, label="middle row", unlike={"the first row": entry(Z @ ones(J))})
+    yield agree(middle_row_bias(2, links), middle, label="middle row", unlike={"the first row": entry(Z @ ones(J))})

@@ -1,4 +1,4 @@
-"""What we compute for all t at once, by closed forms and tail bounds, against long plain runs.
+"""What we compute for all t at once, by closed forms and tail bounds, against long plain runs, to nine digits.
 
 A supremum that is too small would make an error look small, and one that is too large would hide a violation.
 """
@@ -24,10 +24,11 @@ from riccati_verify.arithmetic import (
     smallest_eigenvalue,
     stack,
 )
+from riccati_verify.claims.cases.agreement import agree
 from riccati_verify.claims.cases.classes import HIDDEN, member, members
 from riccati_verify.claims.cases.named import TRANSIENT
 from riccati_verify.claims.cases.sampled import sampled_starts
-from riccati_verify.evidence import AtMost, Equal, Evidence, claim, require
+from riccati_verify.evidence import AtMost, Evidence, claim, require
 from riccati_verify.theory.constants.accuracy import Accuracy, covariance_error
 from riccati_verify.theory.constants.covariance_class import CovarianceClass
 from riccati_verify.theory.constants.mean_errors import (
@@ -81,7 +82,7 @@ def long_runs(draw: Draw) -> dict[str, Any]:
     cases=long_runs(),
     pinned=[{"system": LATE_PEAK, "P": np.eye(3), "Q": 2 * np.eye(3), "e": [[1], [1], [1]], "steps": 768}],
 )
-def suprema(system: SplitSystem, P: Matrix, Q: Matrix, e: Matrix, steps: int) -> Iterator[Equal]:
+def suprema(system: SplitSystem, P: Matrix, Q: Matrix, e: Matrix, steps: int) -> Iterator[AtMost]:
     """Our suprema over all time agree with the peaks of long plain runs of the recursions (10) and (70). They are the
     left sides of (21) and (22), the least constants of (78) and (79) for one flow, and the constants of Theorems 3 and
     6 for large N."""
@@ -107,8 +108,8 @@ def suprema(system: SplitSystem, P: Matrix, Q: Matrix, e: Matrix, steps: int) ->
     ours += [accuracy.limiting_covariance_constant, accuracy.limiting_mean_constant]
     at_first = run(system, P, Q, e, flow.steady.rate, 0)
     for (name, peak), value in zip(_peaks(run, steps, system, P, Q, e, flow.steady.rate).items(), ours, strict=True):
-        yield Equal(value, peak, label=name, unlike={f"{name} peaks at t = 0": at_first[name][0]})
-    yield Equal(flow.steady.nu, Trajectory(flow.steady, flow.steady.P).nu, label="ν")
+        yield agree(value, peak, label=name, unlike={f"{name} peaks at t = 0": at_first[name][0]})
+    yield agree(flow.steady.nu, Trajectory(flow.steady, flow.steady.P).nu, label="ν")
 
 
 @claim(
@@ -136,10 +137,10 @@ def class_suprema(system: SplitSystem, p: Scalar, p_bar: Scalar, t: int) -> Iter
         }
 
     peaks = _peaks(run, 255, bounds)
-    yield Equal(bounds.cross_constant, maximum([peaks["C_o"], steady.w]), label="C_o")
-    yield Equal(bounds.initial_loop_constant, peaks["C"], label="C", unlike={"C = 1": 1})
-    yield Equal(1 / bounds.p_star, (1 + RESOLUTION) * norm(W) + peaks["p_*"], label="p_*")
-    yield Equal(2 * bounds.c_Q * norm(steady.P), 1, label="c_Q")
+    yield agree(bounds.cross_constant, maximum([peaks["C_o"], steady.w]), label="C_o")
+    yield agree(bounds.initial_loop_constant, peaks["C"], label="C", unlike={"C = 1": 1})
+    yield agree(1 / bounds.p_star, (1 + RESOLUTION) * norm(W) + peaks["p_*"], label="p_*")
+    yield agree(2 * bounds.c_Q * norm(steady.P), 1, label="c_Q")
     before, after = (bounds.least_information(clock.at(bounds.t_0 - k)) for k in (1, 0))
     yield AtMost([before, bounds.c_Q], [bounds.c_Q, after], terms=W, ranked=False, label="t_0")
 
@@ -148,7 +149,7 @@ def class_suprema(system: SplitSystem, p: Scalar, p_bar: Scalar, t: int) -> Iter
     N_low, N_high = (innovation_information(system, end, t) for end in ends)
     b_t, middle = bounds.envelope(clock.at(t)).forecast, norm(B_low + B_high)
     terms = (norm(P_low) + norm(P_high)) * (norm(N_low) + norm(N_high)) + middle**2
-    yield Equal((2 * b_t - middle) ** 2, norm(P_high - P_low) * norm(N_low - N_high), terms=terms, label="b_t")
+    yield agree((2 * b_t - middle) ** 2, norm(P_high - P_low) * norm(N_low - N_high), terms=terms, label="b_t")
 
 
 @claim(
@@ -158,21 +159,21 @@ def class_suprema(system: SplitSystem, p: Scalar, p_bar: Scalar, t: int) -> Iter
     constant="ours",
     cases=sampled_starts(max_d=2, min_gap=1 / 8),
 )
-def common_class(system: SplitSystem, P0: Matrix) -> Iterator[Equal]:
+def common_class(system: SplitSystem, P0: Matrix) -> Iterator[AtMost]:
     """The class that we use for Theorems 3 and 6 is the least that contains P_0 / 4 and 2 |P_0| I. In one dimension its
     constants cannot be improved: the sample covariance P_0 / 4 attains them."""
     accuracy = Accuracy.of(system, P0)
     flow, bounds, low = accuracy.flow, accuracy.common_class, P0 / 4
     high = system.T_inv @ (2 * norm(P0) * system.identity) @ system.T_inv.T
     wrong = {"the basis does not matter": [bounds.p, 2 * norm(P0)]}
-    yield Equal([bounds.p, bounds.p_bar], [smallest_eigenvalue(system.unstable_block(low)), norm(high)], unlike=wrong)
+    yield agree([bounds.p, bounds.p_bar], [smallest_eigenvalue(system.unstable_block(low)), norm(high)], unlike=wrong)
     if system.d == 1:
         pair = Pair.of(flow.steady, P0, low)
-        yield Equal(accuracy.covariance_constant * norm(pair.D), covariance_error(pair), label="(21)")
-        yield Equal(accuracy.mean_constant, unforced_error(pair.second, eye(1)), label="(22)")
-        yield Equal(accuracy.ball_factor(norm(pair.D)), pair.second.nu / flow.nu, label="ball")
+        yield agree(accuracy.covariance_constant * norm(pair.D), covariance_error(pair), label="(21)")
+        yield agree(accuracy.mean_constant, unforced_error(pair.second, eye(1)), label="(22)")
+        yield agree(accuracy.ball_factor(norm(pair.D)), pair.second.nu / flow.nu, label="ball")
         half = Trajectory(flow.steady, flow.steady.P / 2)
-        yield Equal(half.at(flow.clock.at(0)).tail.excess, half.nu / flow.steady.nu, label="tail")
+        yield agree(half.at(flow.clock.at(0)).tail.excess, half.nu / flow.steady.nu, label="tail")
 
 
 @claim(
@@ -201,9 +202,9 @@ def simulated_paths(system: SplitSystem, P0: Matrix, e_0: Matrix, seed: int) -> 
     peak = _peaks(lambda *inputs: {"errors": run(*inputs)["errors"]}, 24, system, P0, P_N, e_0)["errors"]
     plain = run(system, P0, P_N, e_0, steps)
     wrong = {"the first error is the largest": plain["errors"][0]}
-    yield Equal(sample_mean_error_peaks(pair, e_0, RandomState(seed)), peak, label="(22)", unlike=wrong)
+    yield agree(sample_mean_error_peaks(pair, e_0, RandomState(seed)), peak, label="(22)", unlike=wrong)
     weighted = sum(beta**t * size for t, size in enumerate(plain["ι"]))
     rest = beta ** (steps + 1) * bounds.weighted_sum(beta, NEGLIGIBLE)
-    yield Equal(sample_weighted_sums(pair.first, bounds, beta, 0, RandomState(seed)), weighted + rest, label="(172)")
+    yield agree(sample_weighted_sums(pair.first, bounds, beta, 0, RandomState(seed)), weighted + rest, label="(172)")
     xi = sample_innovation_peaks(pair.first, RandomState(seed))
     yield AtMost(plain["ξ"].max(), xi, trivial=True, label="ξ")  # the peak is often among these steps

@@ -14,6 +14,7 @@ from riccati_verify.claims.cases.sampled import (
     ensemble_size,
     in_common_class,
     one_unstable_mode,
+    rounded_accuracy,
     sample,
     sampled_pairs,
     sampled_starts,
@@ -79,7 +80,9 @@ def covariance_probability(system: SplitSystem, P0: Matrix, share: Scalar, delta
     """Under (20), the covariance errors exceed C Δ_N(δ) at some time with probability at most δ."""
     require_prompt_forgetting(system)
     N = ensemble_size(system, P0, share, delta)
-    [errors], bound = _errors(system, P0, (N,), 48, seed), float(Accuracy.of(system, P0).covariance_bound(N, delta))
+    [errors] = _errors(system, P0, (N,), 48, seed)
+    with in_float64():
+        bound = rounded_accuracy(system, P0).covariance_bound(N, float(delta))
     return Rarely(errors > bound, delta, unlike={"Δ_N of order 1/N": errors > bound / N**0.5})
 
 

@@ -28,6 +28,7 @@ from riccati_verify.claims.cases.sampled import (
     ensemble_size,
     in_common_class,
     one_unstable_mode,
+    rounded_accuracy,
     sample,
     sampled_pairs,
     sampled_starts,
@@ -184,7 +185,9 @@ def mean_probability(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scal
     For a fixed model that term is at most a constant times Δ_N(δ) √log(4/δ), so this gives (22) as printed.
     """
     N, rng, trials = ensemble_size(system, P0, share, delta), RandomState(seed), 48
-    bound, mu = float(Accuracy.of(system, P0).mean_bound(N, delta)), float(mean_scale(P0, N, delta))
+    mu = float(mean_scale(P0, N, delta))
+    with in_float64():
+        bound = rounded_accuracy(system, P0).mean_bound(N, float(delta))
     samples, offsets = sample_covariances(P0, N, trials, rng), sample_mean_errors(P0, N, trials, rng)
     with in_float64(trials):
         errors = sample_mean_error_peaks(sampled_pairs(system, P0, samples), matrix(offsets[..., None]), rng)

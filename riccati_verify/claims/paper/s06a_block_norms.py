@@ -5,8 +5,9 @@ from typing import Any
 
 from riccati_strategies import Draw, family
 from riccati_verify.arithmetic import Matrix, Scalar, norm, number, stack, zeta
+from riccati_verify.claims.cases.agreement import agree
 from riccati_verify.claims.cases.blocks import Sizes, chains, decaying_factors, scalar_blocks
-from riccati_verify.evidence import AtMost, Equal, claim
+from riccati_verify.evidence import AtMost, claim
 from riccati_verify.theory.blocks import (
     block_norms,
     kernel,
@@ -54,12 +55,12 @@ def submultiplicative(M1: Matrix, M2: Matrix, rows: Sizes, inner: Sizes, columns
     attained=[scalar_blocks([[1, 1, 1]] * 3)],
     stacked=True,
 )
-def dominates(M1: Matrix, rows: Sizes, inner: Sizes) -> Iterator[AtMost | Equal]:
+def dominates(M1: Matrix, rows: Sizes, inner: Sizes) -> Iterator[AtMost]:
     """The operator norm is at most the loc norm, which is that of the transpose too."""
     j, k = partition(rows), partition(inner)
     loc, wrong = loc_norm(M1, j, k), {"row sums only": lambda: block_norms(M1, j, k).sum(axis=-1).max(axis=-1)}
     yield AtMost(norm(M1), loc, trivial=len(rows) == 1, unlike=wrong)
-    yield Equal(loc_norm(stack([M1.T]), k, j)[0], loc, label="transposed, as in a sequence over time")
+    yield agree(loc_norm(stack([M1.T]), k, j)[0], loc, label="transposed, as in a sequence over time")
 
 
 @claim(

@@ -7,6 +7,7 @@ import numpy as np
 
 from riccati_strategies import Draw, draw_block_model, draw_covariance, family, localized_runs
 from riccati_verify.arithmetic import Matrix, Scalar, block, eye, log, matrix, number, rank, total
+from riccati_verify.claims.cases.agreement import agree
 from riccati_verify.claims.cases.blocks import chains, coupled_pairs, twins
 from riccati_verify.claims.cases.named import DOUBLING
 from riccati_verify.evidence import ROUNDED, AtMost, Equal, Evidence, claim
@@ -118,7 +119,7 @@ def saturated(alpha: Scalar, J: int) -> Iterator[Evidence]:
     Z, states = kernel_normalizer(alpha), partition([1] * J)
     E = (matrix(1 / decay_weights(alpha, J)) - eye(J)) / Z
     size = loc_norm(E, states)
-    yield Equal(decay_norm(E, alpha, states), (J > 1) / Z, label="decay norm")
+    yield agree(decay_norm(E, alpha, states), (J > 1) / Z, label="decay norm")
     one_side = {"neighbours on one side only": lambda: (1 - 1 / Z) / 2}
     yield AtMost(size, 1 - 1 / Z, terms=1, label="from above", unlike=one_side)
     yield AtMost(1 - 1 / Z, size + kernel_tail(alpha, (J - 1) // 2) / Z, label="from below")

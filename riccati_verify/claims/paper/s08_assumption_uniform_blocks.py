@@ -30,6 +30,7 @@ from riccati_verify.arithmetic import (
     rank,
     stack,
 )
+from riccati_verify.claims.cases.agreement import agree
 from riccati_verify.claims.cases.blocks import twins
 from riccati_verify.claims.cases.named import HIDDEN_MODE
 from riccati_verify.claims.cases.weak_coupling import HIGH_POWER, Certified, chain
@@ -156,7 +157,7 @@ def needs_a_small_coupling(model: BlockModel, t: int) -> Iterator[Evidence]:
         return norm(iterate(model.with_epsilon(epsilon), model.identity, t)[hidden, hidden])
 
     for share in (number(4) / 5, number(6) / 5):
-        yield Equal(
+        yield agree(
             variance(share * limit), (s + share * (1 - s)) ** (2 * t), label=f"at {float(share):.1f} of the limit"
         )
     yield AtMost(Certified.of(model, (), 1, "loc").model.epsilon, limit, label="certified range", ranked=False)

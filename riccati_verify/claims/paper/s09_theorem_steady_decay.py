@@ -19,6 +19,7 @@ from riccati_strategies import (
 )
 from riccati_strategies.blocks import ALPHAS, COUPLINGS
 from riccati_verify.arithmetic import Matrix, Scalar, diagonal, inv, matrix, norm, number, stack
+from riccati_verify.claims.cases.agreement import agree
 from riccati_verify.claims.cases.chains import SCALAR_CHAIN, an_eighth_of_the_range, of_lengths
 from riccati_verify.claims.cases.named import HIDDEN_MODE
 from riccati_verify.claims.cases.weak_coupling import (
@@ -82,7 +83,7 @@ def exists(model: BlockModel, fraction: Scalar) -> Iterator[Evidence]:
             norm(closed_loop(model, P) ** HIGH_POWER), 1, terms=1, ranked=False, label="stable", unlike=unlike
         )
 
-    yield Equal(steady.forecast(case.model), steady.Z, terms=(r.a * r.f) ** 2 * steady.Z, label="fixed point")
+    yield agree(steady.forecast(case.model), steady.Z, terms=(r.a * r.f) ** 2 * steady.Z, label="fixed point")
     yield AtMost(case.size(steady.Z), case.majorant.level, label="distance")
     yield stabilizes(case.model, steady.P, **{"every ε ≤ 1": lambda: stabilizes(model, iterate(model, r.P0, 8))})
 
@@ -104,7 +105,7 @@ def unique(model: BlockModel, fraction: Scalar, norm_name: str) -> Iterator[Evid
     kept = 1 - np.vstack([np.eye(model.J, dtype=int), np.tri(model.J, dtype=int)])
     others = V @ diagonal(kept * (values**2 - 1)) @ V.T
     outer, distances = case.majorant.roots[1], case.size(others - case.reference.P0)
-    yield Equal(riccati(case.model, others), others, terms=case.reference.P0, label="fixed points")
+    yield agree(riccati(case.model, others), others, terms=case.reference.P0, label="fixed points")
     yield AtMost(outer, distances, unlike={"radius 1.01 z₊": lambda: AtMost(outer * 101 / 100, distances)})
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from riccati_strategies import Draw, draw_system, family
 from riccati_verify.arithmetic import Scalar, inv, norm, to_float64
+from riccati_verify.claims.cases.agreement import agree
 from riccati_verify.claims.cases.named import TRANSIENT
-from riccati_verify.evidence import AtMost, Equal, Evidence, claim
+from riccati_verify.evidence import AtMost, Evidence, claim
 from riccati_verify.theory.constants.settling import SteadyFilter, spectral_radius
 from riccati_verify.theory.constants.spans import converted
 from riccati_verify.theory.system import SplitSystem
@@ -40,7 +41,7 @@ def powers(system: SplitSystem, share: Scalar, t: int) -> Iterator[Evidence]:
         gamma = converted(radius + share * (1 - radius))
         C, size = steady.power_constant(power, gamma), norm(X**t)
         first, second = _highest_times(to_float64(X) / float(gamma), int(12 / float(gamma - radius)))
-        yield Equal(norm(X**first), C * gamma**first, label=f"{name}, the peak of a long run")
+        yield agree(norm(X**first), C * gamma**first, label=f"{name}, the peak of a long run")
         yield AtMost(norm(X**second), C * gamma**second, terms=1, label=f"{name}, its runner-up")
         wrong = {"C = 1": gamma**t, "γ is the spectral radius": C * radius**t}
         yield AtMost(size, C * gamma**t, terms=gamma**t, trivial=t == first, label=f"{name} at t", unlike=wrong)

@@ -23,6 +23,7 @@ from riccati_verify.theory.system import SplitSystem, System
 Item = TypeVar("Item")
 
 LONGEST = 4096  # steps for a block to settle, and for its closed loop to contract
+_MOST_ENTRIES = 2**23  # in all the products that are formed for one block
 # These two choose where a tail bound takes over. Any values below 1 give valid constants.
 SETTLED, _CONTRACTED = 0.03, 0.2
 
@@ -172,7 +173,9 @@ class _BlockFlow:
         """β_1, β_2, ... without end. All the starting times of the window advance together."""
         power = products = self.system.identity
         factors = deque((step.B for step in self.window), maxlen=len(self.window))
-        for step in self.later:
+        for n, step in enumerate(self.later):
+            if n * len(factors) * self.system.d**2 > _MOST_ENTRIES:
+                raise TooSlow(f"the closed loop of a block does not contract within {n} steps")
             power, products = self.B @ power, stack(factors) @ products
             yield maximum([norm(products).max(axis=0), self.excess * norm(power)])
             factors.append(step.B)
