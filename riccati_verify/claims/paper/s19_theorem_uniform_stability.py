@@ -180,9 +180,10 @@ def regularity(system: System, P: Matrix, Q: Matrix) -> Iterator[AtMost]:
     cases=trajectories(min_t=1),
     pinned=[{"system": STEEP["system"], "P": STEEP["P"], "t": 1}],
     stacked=True,
-    gap="At the end of Section A.2.2, the times t < t_0 are covered by compactness, for one fixed model. That says "
-    "nothing on how the constant depends on the dimension (Theorem 3) or on the block (Theorem 40). One line closes "
-    "the gap: (I + P O_t)^-1 = I - C_t(P) O_t with 0 ⪯ C_t(P) ⪯ P, so |B_t(P)| ≤ |A|^t (1 + p̄ |O_t|).",
+    gap="The proof of (78) gives no constant for early times that is uniform in the dimension or the block; one line "
+    "closes the gap. At the end of Section A.2.2, the times t < t_0 are covered by compactness, for one fixed "
+    "model. Instead, (I + P O_t)^-1 = I - C_t(P) O_t with 0 ⪯ C_t(P) ⪯ P gives |B_t(P)| ≤ |A|^t (1 + p̄ |O_t|), "
+    "as Theorems 3 and 40 need.",
 )
 def early_times(system: SplitSystem, P: Matrix, t: int) -> AtMost:
     """For every covariance P and every t, |B_t(P)| ≤ |A|^t (1 + |P| |O_t|), which does not involve the dimension."""

@@ -63,9 +63,9 @@ def unrepresented_directions(draw: Draw) -> dict[str, Any]:
     equations=(14, 76),
     kind="necessity",
     cases=unrepresented_directions(),
-    gap="Proposition 20 puts both initial covariances in a common class one sentence before it assumes Assumption 1. "
-    "That step already needs (P0)_uu ≻ 0, as in (159). Theorems 3 and 6 assume it, so only the order of the "
-    "hypotheses has to change.",
+    gap="Proposition 20 uses (P0)_uu ≻ 0 one sentence before it assumes it; moving Assumption 1 up closes the gap. "
+    "The common class of the two initial covariances needs that hypothesis, as (159) shows. Theorems 3 and 6 "
+    "assume it throughout.",
 )
 def common_class(system: SplitSystem, Z: Matrix, normals: Matrix) -> AtMost:
     """The common class needs (P0)_uu ≻ 0. If that block of P0 = Z Z' is singular, then so is that of the sample

@@ -101,10 +101,10 @@ def other_fixed_points(model: BlockModel) -> Iterator[Equal]:
     cases=blocks_with_starts(),
     pinned=[FAST_BLOCK],
     stacked=True,
-    gap="The proof of Proposition 58 finds the limit in the trajectory class (181), and the statement puts it in the "
-    "narrower common class. One line closes the gap: the reference flow has the same limit, and stays in the closed "
-    "class (180). Section 3.1.2 also cites the proposition for uniqueness among all stabilizing fixed points, which is "
-    "classical but more than it proves.",
+    gap="The proof of Proposition 58 does not show that the fixed point lies in the common class; one line closes the "
+    "gap. It finds the limit in the wider class (181), but the reference flow has the same limit and stays in the "
+    "closed class (180). Section 3.1.2 also cites the proposition for uniqueness among all stabilizing fixed "
+    "points, which is classical but more than it proves.",
 )
 def uniform_convergence(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtMost]:
     """The steady covariance lies in the class (180) of the reference flows, and (240) holds with constants that
