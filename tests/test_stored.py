@@ -8,7 +8,7 @@ import pytest
 
 from riccati_verify.conformance.records import ConformReport as Conformance
 from riccati_verify.diagnosis.records import Diagnosis
-from riccati_verify.evidence.records import Report
+from riccati_verify.evidence.records import Campaign, Report
 
 VERSIONS = sorted(Path(__file__).with_name("stored").iterdir())
 each_version = pytest.mark.parametrize("stored", VERSIONS, ids=lambda path: path.name)
@@ -47,3 +47,19 @@ def test_a_stored_finding_of_conform_replays(stored, terminal):
     shutil.copy(stored / "conform" / "subject.txt", terminal.folder / "subject.py")
     [case] = (stored / "conform" / "cases").iterdir()
     assert "wrong" in terminal.run("replay", case, "--subject", "subject.py:update", exits=1)
+
+
+def test_a_campaign_that_names_a_retired_claim_resumes(terminal):
+    folder = terminal.out / "campaigns" / "old"
+    shutil.copytree(VERSIONS[0] / "campaigns" / "first" / "shards", folder / "shards")
+    for shard in folder.glob("shards/[ce]*"):
+        content = shard.read_text("utf-8")
+        shard.unlink()
+        if shard.name == "contraction-1.json":
+            (folder / "shards" / "ref.tail-1.json").write_text(content.replace("contraction", "ref.tail"), "utf-8")
+    ids = ["prop18.norm", "ref.tail"]
+    (folder / "campaign.json").write_bytes(
+        msgspec.json.encode(Campaign(seed=0, duration=0.1, patterns=ids, claims=ids))
+    )
+    terminal.run("stress", "--resume", "-n", 1, exits=0)
+    assert list(terminal.claims) == ["prop18.norm"] and (folder / "shards" / "ref.tail-1.json").exists()

@@ -1,4 +1,4 @@
-"""How each claim of an audit gets its record."""
+"""Running one claim of an audit: the search, the proof, and a script for each counterexample."""
 
 from dataclasses import dataclass
 from pathlib import Path

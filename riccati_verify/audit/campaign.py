@@ -30,7 +30,7 @@ def digests(claims_file: Path | None) -> list[str | None]:
 
 
 class Store:
-    """Each campaign has a folder of its own under `out`, with one file for each finished shard."""
+    """A campaign's folder under `out`: its settings, and one file for each finished shard."""
 
     def __init__(self, out: Path, folder: Path, campaign: Campaign) -> None:
         self.out, self.folder, self.campaign = out, folder, campaign
@@ -68,7 +68,7 @@ def _read(path: Path, kind: type[Stored]) -> Stored:
 
 
 class Totals:
-    """The shards of one claim, folded together as they come so that memory stays flat."""
+    """The running sum of one claim's shards. The shards themselves are not kept, so memory does not grow."""
 
     def __init__(self, claim: Claim) -> None:
         self.claim = claim

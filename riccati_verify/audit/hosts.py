@@ -60,7 +60,7 @@ def _remote_path(path: str) -> str:
 
 
 def fall_back_if_gone(spec: execnet.XSpec) -> None:
-    """xdist replaces a lost worker from its spec, and would end the campaign if that machine has gone."""
+    """Make a lost worker restart on this machine if its host no longer answers, or xdist would end the campaign."""
     try:
         _introduce(str(spec))
     except _UNREACHABLE:

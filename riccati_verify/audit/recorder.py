@@ -124,15 +124,17 @@ class Recorder:
         self.keep_early(nodeid, record)
 
     def keep_early(self, nodeid: str, record: ClaimRecord) -> None:
+        """Store a violation whose test is still running."""
         self.write()
 
     def receive(self, id: str, sent: str) -> None:
         self._records[id] = msgspec.json.decode(sent, type=ClaimRecord)
 
     def pass_over(self, nodeid: str) -> None:
-        """A skipped claim stays `not-run`."""
+        """Note a skipped test. Its claim stays `not-run`."""
 
     def lose(self, id: str, reason: str, *, overdue: bool) -> None:
+        """Note a test that ended with no record, as when its process died or passed the time limit."""
         self._records[id].status, self._records[id].reason = "error", reason
 
     def records(self) -> dict[str, ClaimRecord]:

@@ -26,7 +26,7 @@ _MOST_SHARDS = 4000  # pytest keeps every item in memory, so a long campaign has
 
 
 class Orders(msgspec.Struct):
-    """What the controller tells each worker."""
+    """What the controller tells each worker of a campaign."""
 
     campaign: Campaign
     seconds: float  # planned for this run; the same for every worker, so that all collect the same shards
@@ -84,7 +84,7 @@ class ShardItem(pytest.Item):
 
 
 class Worker:
-    """In each process that runs tests: swaps the selected claims' tests for their shards."""
+    """The plugin of a process that runs a campaign's tests. It replaces the test of each claim by its shards."""
 
     def __init__(self, catalogue: Catalogue, orders: Orders, workers: int) -> None:
         self.catalogue, self.orders, self.workers = catalogue, orders, workers

@@ -126,7 +126,7 @@ class StressRecorder(Recorder):
             self.write()
 
     def pass_over(self, nodeid: str) -> None:
-        """A shard that begins after the campaign's time is up leaves nothing undone."""
+        """Count a skipped shard as finished: the campaign's time was up, or its claim had passed the time limit."""
         self.finished.add(nodeid)
 
     def lose(self, id: str, reason: str, *, overdue: bool) -> None:

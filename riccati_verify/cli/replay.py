@@ -8,7 +8,7 @@ import click
 
 from riccati_verify.cli import options
 from riccati_verify.cli.conform import replay_on_subject
-from riccati_verify.errors import CASE_SECONDS, InputError
+from riccati_verify.errors import CASE_SECONDS, InputError, Unfinished
 
 if TYPE_CHECKING:
     from riccati_verify.evidence import Claim
@@ -86,7 +86,10 @@ def _replay_case(claim: "Claim", saved: "CaseFile") -> int:
     from riccati_verify.report.text import explain, ratio
     from riccati_verify.runner.replay import replay as rerun
 
-    record = rerun(claim, migrated(saved))
+    try:
+        record = rerun(claim, migrated(saved))
+    except SystemExit as stop:  # its code must not pass for ours
+        raise Unfinished(f"{claim.id} called exit({stop.code!r}).") from stop
     click.echo(printable(explain(record, None, None)))
     if record.status != "violated" and record.worst_ratio is not None:
         click.echo(f"  On this case the claim has actual / bound = {ratio(record.worst_ratio)}.")

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from riccati_verify.evidence.records import ClaimRecord, Report
 from riccati_verify.report import sentences, text
-from riccati_verify.report.outline import WEIGHTS, Outline, Part, is_proved, role
+from riccati_verify.report.outline import WEIGHTS, Outline, PaperPart, is_proved, role
 from riccati_verify.report.paper import paper
 from riccati_verify.report.terminal import console
 from riccati_verify.report.typeset import as_plain_text
@@ -44,7 +44,7 @@ def _overview(outline: Outline, width: int, verbose: bool) -> Iterator[str | Tab
         yield _claim_table(rows)
 
 
-def _section(part: Part, width: int) -> str:
+def _section(part: PaperPart, width: int) -> str:
     summary = as_plain_text(f"{part.summary} {paper().definitions(part.summary)}")
     lines = [summary, *(f"{heading}: {line}" for heading, line in sentences.evidence(part).items())]
     paragraphs = (
@@ -57,7 +57,7 @@ def _status(word: str) -> Text:
     return Text(word, _STYLES.get(word, "yellow"))
 
 
-def _statement_table(parts: Sequence[Part]) -> Table:
+def _statement_table(parts: Sequence[PaperPart]) -> Table:
     table = Table("statement", "verdict", "topic", box=None, pad_edge=False)
     for part in parts:
         table.add_row(part.name, _status(part.verdict), part.topic)

@@ -16,7 +16,7 @@ _PACKAGED = Path(__file__).with_name("constants")  # a wheel has a copy; a check
 _FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "docs" / "constants"
 
 
-class Derivation(NamedTuple):
+class DerivationLink(NamedTuple):
     title: str
     page: str
     anchor: str
@@ -35,28 +35,30 @@ def _sources() -> dict[str, str]:
 
 
 @cache
-def _cited() -> list[tuple[Derivation, set[str]]]:
+def _cited() -> list[tuple[DerivationLink, set[str]]]:
     """Each result, with the ids in its paragraph **Claims.**"""
     return [
-        (Derivation(heading, page, _anchor(page, heading)), set(re.findall("`(.*?)`", claims[1])))
+        (DerivationLink(heading, page, _anchor(page, heading)), set(re.findall("`(.*?)`", claims[1])))
         for page, source in _sources().items()
         for heading, body in re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", source, re.MULTILINE | re.DOTALL)
         if (claims := re.search(r"\*\*Claims\.\*\*(.*?)(\n\n|\Z)", body, re.DOTALL))
     ]
 
 
-def behind(records: Iterable[ClaimRecord]) -> list[Derivation]:
+def behind(records: Iterable[ClaimRecord]) -> list[DerivationLink]:
     """The results that these claims check."""
     ids = {record.id for record in records}
     return [derivation for derivation, cited in _cited() if cited & ids]
 
 
-def pages(derivations: Iterable[Derivation]) -> list[tuple[Derivation, Markup]]:
+def pages(derivations: Iterable[DerivationLink]) -> list[tuple[DerivationLink, Markup]]:
     """The title and the HTML of the first page and of those with these results. Links stay within the report."""
     cited = {derivation.page for derivation in derivations}
     included = tuple(page for page in _sources() if page in cited or page == "README")
     parts = ((page, *_sources()[page].removeprefix("# ").partition("\n")) for page in included)
-    return [(Derivation(title, page, _anchor(page)), _as_html(page, body, included)) for page, title, _, body in parts]
+    return [
+        (DerivationLink(title, page, _anchor(page)), _as_html(page, body, included)) for page, title, _, body in parts
+    ]
 
 
 @cache

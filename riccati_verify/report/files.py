@@ -85,7 +85,7 @@ def _write_sealed(path: Path, content: str | bytes) -> None:
 
 
 def prepare_folder(out: Path) -> None:
-    """Fail before the work, not after it."""
+    """Make the folder, or raise InputError if it cannot be written to."""
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -92,7 +92,7 @@ def findings(outline: Outline) -> str:
         f"Made by riccati-verify {report.versions['riccati-verify']} with seed {report.seed}, on {report.started[:10]}."
     )
     parts = [PREAMBLE, rf"\section*{{{prose(outline.title)}}}"]
-    parts.append(prose(f"{sentences.lead(outline)} {sentences.warning(outline)} {made}"))
+    parts.append(prose(f"{sentences.opening(outline)} {made}"))
     for record in outline.problems:
         if record.status == "violated":
             parts += [rf"\subsection*{{{prose(f'Violated: {record.id}')}}}", *_claim(record, "Claim")]

@@ -37,7 +37,8 @@ def split(text: str) -> list[tuple[str, bool]]:
         if _is_formula(formula, text[: word.start()], text[word.end() :]):
             pieces += [(text[position : word.start()], False), (to_latex(formula), True)]
             position = word.start() + len(formula)
-    return [*pieces, (text[position:], False)]
+    pieces.append((text[position:], False))
+    return [(piece if is_formula else piece.replace(" - ", " − "), is_formula) for piece, is_formula in pieces]
 
 
 def _is_formula(word: str, before: str, after: str) -> bool:
@@ -45,8 +46,6 @@ def _is_formula(word: str, before: str, after: str) -> bool:
         return bool(re.search(r"[=+<>≤≥/-] $", before[-2:]) or re.match(r" [=+<>≤≥/-]", after))
     if word == "A":
         return not (re.search(r"(^|[.:] )$", before[-3:]) and re.match(r" [A-Za-z][a-z]{2}", after))
-    if word == "-":
-        return True
     has_symbol = any(character.isalpha() or character in "^√" for character in word)
     return has_symbol and not (_PROSE.fullmatch(word) or _IDENTIFIER.search(_FUNCTIONS.sub("", word)))
 

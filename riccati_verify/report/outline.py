@@ -66,7 +66,7 @@ def _by_part(records: Iterable[ClaimRecord]) -> dict[str, list[ClaimRecord]]:
 
 
 @dataclass
-class Part:
+class PaperPart:
     """A statement, or a stretch of the text between statements, with its claims. A user's claims have no name."""
 
     name: str
@@ -108,7 +108,9 @@ class Outline:
         # A report of release 0.2.0 has no statements, so its verdicts are worked out here.
         verdicts = {statement.name: statement.verdict for statement in report.statements}
         self.parts = [
-            Part(name, wording.topic, wording.summary, verdicts.get(name) or verdict_on(records[name]), records[name])
+            PaperPart(
+                name, wording.topic, wording.summary, verdicts.get(name) or verdict_on(records[name]), records[name]
+            )
             for name, wording in paper().parts.items()
             if records[name] or name in verdicts
         ]
@@ -116,7 +118,7 @@ class Outline:
         self.theorems = [part for part in self.parts if part.name.startswith("Theorem")]
         self.of_paper = bool(self.parts)
         self.parts += [
-            Part(name, "", "", verdict_on(others), others)
+            PaperPart(name, "", "", verdict_on(others), others)
             for name, others in records.items()
             if others and name not in paper().parts
         ]

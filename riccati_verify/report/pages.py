@@ -33,6 +33,7 @@ def _environment() -> Environment:
         loader=PackageLoader("riccati_verify.report"),
         autoescape=select_autoescape(["html.jinja"]),
         finalize=_printable_value,
+        optimized=False,  # a template is used once or twice, and compiling it is most of the cost
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

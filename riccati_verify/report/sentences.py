@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from riccati_verify.evidence.records import ClaimRecord
-from riccati_verify.report.outline import VERDICTS, Outline, Part, is_proved, role
+from riccati_verify.report.outline import VERDICTS, Outline, PaperPart, is_proved, role
 from riccati_verify.report.text import STATUSES, headline, ratio
 
 _OF_THEOREMS = {  # what is said of one, and of several
     "violated": ("fails a check", "fail a check"),
     "undecided": ("is undecided", "are undecided"),
     "not-run": ("was not finished", "were not finished"),
-    "corrected": ("passed after a correction", "passed after a correction"),
+    "corrected": ("has a correction, and passed in that form", "have corrections, and passed in that form"),
     "partial": ("passed the checks that were selected", "passed the checks that were selected"),
     "unchecked": ("was not checked", "were not checked"),
 }
@@ -51,9 +51,10 @@ def lead(outline: Outline) -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def warning(outline: Outline) -> str:
-    """What the sentence on the theorems leaves out, if the run as a whole did not pass."""
-    return f"{headline(outline.report)}." if outline.theorems and outline.report.exit_code else ""
+def opening(outline: Outline) -> str:
+    """How a page begins: with the theorems, but first with the run as a whole if that did not pass."""
+    warning = [f"{headline(outline.report)}."] if outline.report.exit_code else []
+    return " ".join(dict.fromkeys([*warning, lead(outline)]))
 
 
 def statement_counts(outline: Outline) -> str:
@@ -81,11 +82,11 @@ def claim_counts(records: Sequence[ClaimRecord]) -> list[str]:
     return sentences
 
 
-def evidence(part: Part) -> dict[str, str]:
+def evidence(part: PaperPart) -> dict[str, str]:
     """What was shown of a statement, under the headings that apply to it."""
     checks = [record for record in part.checks if record.status != "not-run"]
     lines = {
-        "Proved": _proved(checks, len(part.checks)),
+        "Proved": _proved(checks),
         "Sampled": _sampled([record for record in checks if not is_proved(record)]),
         "Constants": _constants(checks),
         "Tightness": _tightness(checks),
@@ -93,11 +94,13 @@ def evidence(part: Part) -> dict[str, str]:
     return {heading: line for heading, line in lines.items() if line}
 
 
-def _proved(checks: Sequence[ClaimRecord], total: int) -> str:
+def _proved(checks: Sequence[ClaimRecord]) -> str:
     proved = [record.id for record in checks if is_proved(record)]
     bounded = [record.id for record in checks if record.proof and record.proof.status == "bounded"]
     sentences = (
-        [f"{len(proved)} of {counted(total, 'claim')}, for every size and time: {listed(proved)}."] if proved else []
+        [f"{len(proved)} of {counted(len(checks), 'claim')} run, for every size and time: {listed(proved)}."]
+        if proved
+        else []
     )
     return " ".join(sentences + ([f"Within limits: {listed(bounded)}."] if bounded else []))
 
@@ -122,7 +125,7 @@ def scope(ranges: dict[str, tuple[int | float, int | float]]) -> str:
         least, greatest = (f"{end:,}" if isinstance(end, int) and end < 10**7 else f"{end:.3g}" for end in ranges[name])
         label = _SCOPE_NAMES.get(name, name)
         phrases.append(f"{label} = {least}" if least == greatest else f"{label} from {least} to {greatest}")
-    return ", ".join(phrases)
+    return ", ".join(phrases) + " (a matrix by its norm)" * any(name[0].isupper() for name in {*ranges} - {*_SIZES})
 
 
 def _constants(checks: Sequence[ClaimRecord]) -> str:

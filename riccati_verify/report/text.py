@@ -46,7 +46,7 @@ def verdict(report: Report) -> str:
 
 
 def ratio(value: float | None) -> str:
-    """Never rounded to 1, which stands for a tie."""
+    """A ratio to three digits, or to as many as tell it from 1, which stands for a tie."""
     if value is None:
         return "–"
     return next(text for digits in range(3, 18) if (text := f"{value:.{digits}g}") != "1" or value == 1)

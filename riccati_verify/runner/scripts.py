@@ -20,7 +20,7 @@ from riccati_verify.evidence.records import ClaimRecord, Finding
 from riccati_verify.runner.case_files import to_case
 from riccati_verify.runner.inputs import lift
 from riccati_verify.runner.time_limit import time_limit
-from riccati_verify.runner.tracing import LIBRARY, Step, TracedMatrix, TracedScalar, Tracing, Untraceable
+from riccati_verify.runner.tracing import LIBRARY, NoScript, ScriptStep, TracedMatrix, TracedScalar, Tracing
 
 _BITS = 512
 _MOST_LINES = 150
@@ -30,8 +30,8 @@ _RESERVED = {"mp", "left", "right", "abs", "max", "map", "sum", "len", "range", 
 
 class _Comparison(NamedTuple):
     relation: str
-    left: Step
-    right: Step
+    left: ScriptStep
+    right: ScriptStep
     of_matrices: bool
 
 
@@ -56,7 +56,7 @@ def script(claim: Claim, finding: Finding) -> str:
         failure = _failure(evidence, finding)
     lines = _assignments(list(tracing.steps.values()), failure)
     if len(lines) > _MOST_LINES:
-        raise Untraceable
+        raise NoScript
     about = f"The reading that fails: {variant}" if variant else f"The claim: {claim.statement}"
     if variant and claim.correction and claim.correction.figures:
         about += ". Left: {}. Right: {}.".format(*claim.correction.figures)
@@ -85,7 +85,7 @@ def _name(value: Any, name: str, tracing: Tracing) -> None:
         taken = _RESERVED | {step.name for step in tracing.steps.values()}
         if name.isidentifier() and not (keyword.iskeyword(name) or name in taken or re.fullmatch(r"x\d+", name)):
             # A step of its own, since another input or a constant may have the same value.
-            value.data = Step(value.data.form, value.data.operands, value.data.value)
+            value.data = ScriptStep(value.data.form, value.data.operands, value.data.value)
             value.data.name, tracing.steps[name,] = name, value.data
     elif isinstance(value, tuple):
         for index, item in enumerate(value):
@@ -114,16 +114,16 @@ def _failure(evidence: Sequence[Evidence], finding: Finding) -> _Comparison:
         agrees = abs(left - found[0]) + abs(right - found[1]) <= (abs(left) + abs(right)) / 10**12
         if (comparison.of_matrices or agrees) and (comparison.left.operands or comparison.right.operands):
             return comparison
-    raise Untraceable
+    raise NoScript
 
 
-def _assignments(steps: list[Step], failure: _Comparison) -> list[str]:
+def _assignments(steps: list[ScriptStep], failure: _Comparison) -> list[str]:
     """One line for each input and each step that is long or used twice, and for the two sides."""
     uses = Counter([failure.left, failure.right])
     for step in reversed(steps):
         if uses[step]:
             uses.update(step.operands)
-    written: dict[Step, str] = {}
+    written: dict[ScriptStep, str] = {}
     inputs, lines, numbers = list[str](), list[str](), count(1)
     for step in filter(uses.__getitem__, steps):
         expression = ast.unparse(ast.parse(step.form.format(*(f"({written[x]})" for x in step.operands))))

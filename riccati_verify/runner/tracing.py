@@ -20,21 +20,23 @@ _MOST_STEPS = 2000
 _MOST_ENTRIES = 150
 
 
-class Untraceable(Exception):
+class NoScript(Exception):
     """The claim leaves the arithmetic, as for a random draw, or its script would be long."""
 
 
-class Step:
+class ScriptStep:
     """A value, and the expression that gives it. `form` has a {} for each operand."""
 
-    def __init__(self, form: str, operands: tuple["Step", ...], value: Any) -> None:
+    def __init__(self, form: str, operands: tuple["ScriptStep", ...], value: Any) -> None:
         self.form, self.operands, self.value = form, operands, value
         self.name = ""  # of the input that it is, if any
 
 
-def _step(form: str, *operands: Any) -> Step:
+def _step(form: str, *operands: Any) -> ScriptStep:
     arithmetic: Any = current()
-    step: Step = arithmetic.step(form, tuple((arithmetic.number(x) if _is_plain(x) else x).data for x in operands))
+    step: ScriptStep = arithmetic.step(
+        form, tuple((arithmetic.number(x) if _is_plain(x) else x).data for x in operands)
+    )
     return step
 
 
@@ -45,7 +47,7 @@ def _is_plain(value: Any) -> bool:
 class TracedScalar:
     """Comparisons are answered from the value, so a script follows the branches that its own case takes."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: ScriptStep) -> None:
         self.data = step
 
     def _combine(self, form: str, other: Any) -> Any:
@@ -80,7 +82,7 @@ class TracedScalar:
 
     def __index__(self) -> int:
         if not isinstance(self.data.value, int):
-            raise Untraceable
+            raise NoScript
         return self.data.value
 
 
@@ -194,19 +196,19 @@ class Tracing(Arithmetic):
 
     def __init__(self, bits: int) -> None:
         self.bits = bits
-        self.steps: dict[tuple[object, ...], Step] = {}  # in the order of their making; none is made twice
+        self.steps: dict[tuple[object, ...], ScriptStep] = {}  # in the order of their making; none is made twice
 
     def precision(self) -> Any:
         return mpmath.workprec(self.bits)
 
-    def step(self, form: str, operands: tuple[Step, ...]) -> Step:
+    def step(self, form: str, operands: tuple[ScriptStep, ...]) -> ScriptStep:
         if (key := (form, *operands)) not in self.steps:
             values = {f"x{k}": operand.value for k, operand in enumerate(operands)}
             # Every form is written in this file, from numbers alone.
             value = eval(form.format(*values), {"mp": mpmath.mp, **LIBRARY}, values)
             if len(self.steps) > _MOST_STEPS or getattr(value, "rows", 0) * getattr(value, "cols", 0) > _MOST_ENTRIES:
-                raise Untraceable
-            self.steps[key] = Step(form, operands, value)
+                raise NoScript
+            self.steps[key] = ScriptStep(form, operands, value)
         return self.steps[key]
 
     def number(self, value: Any) -> Scalar:
@@ -219,7 +221,7 @@ class Tracing(Arithmetic):
 
     def apply(self, function: Elementary, *arguments: Scalar) -> Scalar:
         if function.name not in ("sqrt", "log", "exp", "zeta"):
-            raise Untraceable
+            raise NoScript
         return np.frompyfunc(lambda x: TracedScalar(_step(f"mp.{function.name}({{0}})", x)), 1, 1)(*arguments)
 
     def maximum(self, values: Iterable[Scalar]) -> Scalar:
@@ -229,7 +231,7 @@ class Tracing(Arithmetic):
     def matrix(self, values: ArrayLike) -> Matrix:
         array, operands = np.asarray(values, object), list[TracedScalar]()
         if array.ndim != 2 or array.size > _MOST_ENTRIES:
-            raise Untraceable
+            raise NoScript
         if not array.size:
             return self.zeros(*array.shape)
 
@@ -252,14 +254,14 @@ class Tracing(Arithmetic):
         return TracedMatrix(_step(f"mp.zeros({rows}, {columns})"))
 
     def scan(self, directly: Any, guided: Any) -> NoReturn:
-        raise Untraceable
+        raise NoScript
 
     def order(self, label: str, lower: Matrix, upper: Matrix, terms: Scalar) -> Iterator[Sides]:
         largest = (lower - upper).eigenvalues()[-1:]
         yield Sides(label, "≤", largest, self.numbers(0), matrices=(lower, upper))
 
     def judge(self, read: Any) -> NoReturn:
-        raise Untraceable
+        raise NoScript
 
 
 def _exact(value: Any) -> Fraction:

@@ -98,6 +98,11 @@ def test_no_claim_is_lost_to_a_reused_name_and_the_users_pytest_runs_them_all(te
 def test_patterns(terminal):
     listed = [line.split("\t")[0] for line in terminal.run("claims", "THM3", "lem37.loc", exits=0).splitlines()]
     assert "lem37.loc" in listed and all(id.startswith("thm3.") for id in listed if id != "lem37.loc")
+    role, place = terminal.run("claims", "prop18.norm", exits=0).split("\t")[3:]
+    file, line = place.split(":")
+    assert (
+        role == "paper" and "claim(" in (ROOT / "riccati_verify" / file).read_text("utf-8").splitlines()[int(line) - 1]
+    )
     assert "Did you mean prop18.norm?" in terminal.run("audit", "prop18.nrom", exits=2)
 
 

@@ -186,3 +186,15 @@ def test_plain_pytest_writes_valid_junit_and_no_control_codes(terminal):
     result = run_pytest(terminal, *terminal.write_claims(HOSTILE), "--junit-xml=junit.xml", "--color=no")
     assert result.returncode == 1 and "\x1b" not in result.stdout
     assert len(assert_valid_junit(terminal.folder / "junit.xml")) == 3
+
+
+def test_a_claim_that_exits_with_1_in_a_replay_is_no_finding(terminal):
+    (terminal.folder / "case.json").write_text('{"claim": "stuck", "values": {"P": 1}}')
+    claims = terminal.write_claims(STUCK.format("raise SystemExit(1)"))
+    assert "stuck called exit(1)" in terminal.run("replay", "case.json", *claims, exits=3)
+
+
+@pytest.mark.slow
+def test_a_builder_that_hangs_is_named(terminal):
+    source = f"claim('stuck', cases=family(lambda draw: {IN_PYTHON})())(lambda x: Equal(x, x))"
+    assert "time limit" in terminal.run("audit", *terminal.write_claims(source), "--timeout", 1, exits=3)

@@ -68,13 +68,14 @@ def test_the_first_sentence_names_each_theorem_that_did_not_simply_pass():
     statuses = {3: "holds", 6: "corrected", 9: "holds", 11: "violated", 14: "violated"}
     outline = Outline(report_of([record(status, source=f"Theorem {n}") for n, status in statuses.items()]))
     assert sentences.lead(outline) == (
-        "Theorems 11 and 14 fail a check; Theorem 6 passed after a correction; the other 2 theorems passed every check."
+        "Theorems 11 and 14 fail a check; Theorem 6 has a correction, and passed in that form; "
+        "the other 2 theorems passed every check."
     )
 
 
 def test_a_failure_outside_the_theorems_is_beside_that_sentence(tmp_path):
     report = report_of([record(), record("violated", role="ours", id="b")])
-    assert all("passed every check. Violations found." in page for page in pages(report, tmp_path).values())
+    assert all("Violations found. Theorem 3 passed every check." in page for page in pages(report, tmp_path).values())
 
 
 def test_the_evidence_of_a_statement_leaves_out_ours_and_what_is_proved():
@@ -85,7 +86,7 @@ def test_the_evidence_of_a_statement_leaves_out_ours_and_what_is_proved():
         record(id="d", cases=7, scope={"d": (1, 9999)}, role="ours", worst_ratio=1),
     ]
     assert sentences.evidence(Outline(report_of(records)).parts[0]) == {
-        "Proved": "1 of 3 claims, for every size and time: c. Within limits: b.",
+        "Proved": "1 of 3 claims run, for every size and time: c. Within limits: b.",
         "Sampled": "2 claims, on 15 cases, which together reach d from 1 to 1,024, t from 0 to 8.",
         "Tightness": "The largest actual / bound goes from 0.01 in a “(21)” to 0.5 in a “sharper”.",
     }

@@ -97,7 +97,7 @@ def test_nothing_is_fetched_and_a_users_text_stays_text(page, browser):
 
 
 def test_the_first_screen_has_the_theorems_the_verdicts_and_the_findings(page):
-    assert "Theorem 6 passed after a correction" in page.open().find("h1").text
+    assert "Theorem 6 has a correction" in page.open().find("h1").text
     assert all(word in page.find(".verdicts").text for word in ("proved", "tested", "corrected", "not a proof"))
     badges = page.browser.find_elements("css selector", "#attention .badge")
     assert [badge.text for badge in badges] == ["violated", "Finding", "Remark"] and all(map(page.in_view, badges))
@@ -209,7 +209,7 @@ def test_the_keyboard_shows_its_focus_clear_of_the_bar_and_opens_a_row(page, bro
 
 def test_the_printed_audit_is_a_document_and_says_when_it_is_filtered(page, tmp_path):
     printed = page.open().printed(tmp_path)
-    order = ["Audit of", "after a correction", "Contents", "in exact numbers", "Theorem 3. Cov", "Sampled 1", "seed 0"]
+    order = ["Audit of", "has a correction", "Contents", "in exact numbers", "Theorem 3. Cov", "Sampled 1", "seed 0"]
     assert re.search(".*".join(order), printed) and not re.search("Copy|any status|As LaTeX|filtered", printed)
     page.choose("status", "corrected")
     printed = page.printed(tmp_path)
