@@ -11,9 +11,9 @@ import numpy as np
 
 from riccati_verify.arithmetic import Array, Matrix, to_float64
 from riccati_verify.diagnosis import exact
-from riccati_verify.diagnosis.balls import Ball, Uncertain, absolute_norm
+from riccati_verify.diagnosis.balls import NormBall, TooWide, absolute_norm
 from riccati_verify.diagnosis.model import Model
-from riccati_verify.diagnosis.modes import Modes, Part, View
+from riccati_verify.diagnosis.modes import IrreduciblePart, Modes, View
 from riccati_verify.diagnosis.records import AssumptionFinding
 from riccati_verify.diagnosis.spectrum import Dynamics
 from riccati_verify.diagnosis.visibility import doubtful_modes
@@ -48,7 +48,7 @@ class Assumptions:
             "initial_covariance": self.initial_covariance(),
         }
 
-    def _neutral_in(self, parts: list[Part]) -> int:
+    def _neutral_in(self, parts: list[IrreduciblePart]) -> int:
         """How many of their modes are proved to lie exactly on the circle."""
         blocks = (self.model.rational(part.states) for part in parts if part.spectrum.sides.near.any())
         return sum(exact.neutral_count(A, self.continuous) for A in blocks if A is not None)
@@ -111,7 +111,7 @@ class Assumptions:
         if len(A_u) == 0:
             return np.zeros(0)
         values = np.linalg.eigvals(A_u.centre)
-        with suppress(Uncertain):
+        with suppress(TooWide):
             step = A_u if self.model.dt is None else (A_u * self.model.dt).exp()
             doubtful = doubtful_modes(step, self._ball(H) @ U)
             # Several eigenvalues of A can share one multiplier.
@@ -135,7 +135,7 @@ class Assumptions:
             reason = "A growing mode depends only on states that have no initial variance."
             return AssumptionFinding("fails", reason, _MISSED, dual.describe(unreached, P0))
         W = view.lasting.U
-        with suppress(Uncertain):
+        with suppress(TooWide):
             P = self._ball(np.ldexp(P0[np.ix_(view.states, view.states)], view.scale + view.scale[:, None]))
             if len(unreached) == 0 and (W.centre.size == 0 or (W.T @ P @ W).least_eigenvalue() > 0):
                 return AssumptionFinding("holds", "P0 is singular, but positive definite on the unstable subspace.")
@@ -164,11 +164,11 @@ class Assumptions:
                 return np.asarray(modes.eigenvalues[~modes.stable])
         return np.zeros(0)
 
-    def _ball(self, M: Array) -> Ball:
-        return Ball(M).widened(self.model.uncertainty * absolute_norm(M))
+    def _ball(self, M: Array) -> NormBall:
+        return NormBall(M).widened(self.model.uncertainty * absolute_norm(M))
 
 
-def _lasting(parts: list[Part]) -> Array:
+def _lasting(parts: list[IrreduciblePart]) -> Array:
     return np.concatenate([[], *(part.spectrum.eigenvalues[~part.spectrum.sides.stable] for part in parts)])
 
 

@@ -18,7 +18,7 @@ _UNDERFLOW = 1e-150  # covers whatever is lost below the range of float64, even 
 _SPARSE = 100  # a factor with fewer nonzeros than one in so many is multiplied as a sparse matrix
 
 
-class Uncertain(ArithmeticError):
+class TooWide(ArithmeticError):
     """The error bounds are too wide to go on."""
 
 
@@ -41,7 +41,7 @@ def symmetric_eigenvalues(M: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Ball:
+class NormBall:
     """Every matrix within `radius` of `centre`."""
 
     centre: Array
@@ -49,21 +49,21 @@ class Ball:
 
     def __post_init__(self) -> None:
         if not (np.isfinite(self.radius) and np.isfinite(self.centre).all()):
-            raise Uncertain("overflow")
+            raise TooWide("overflow")
 
     @classmethod
-    def eye(cls, size: int, multiple: float = 1) -> "Ball":
+    def eye(cls, size: int, multiple: float = 1) -> "NormBall":
         return cls(multiple * np.eye(size))
 
     def __len__(self) -> int:
         return len(self.centre)
 
-    def __getitem__(self, index: tuple[slice, slice | Array]) -> "Ball":
-        return Ball(self.centre[index], self.radius)
+    def __getitem__(self, index: tuple[slice, slice | Array]) -> "NormBall":
+        return NormBall(self.centre[index], self.radius)
 
     @property
-    def T(self) -> "Ball":
-        return Ball(self.centre.T, self.radius)
+    def T(self) -> "NormBall":
+        return NormBall(self.centre.T, self.radius)
 
     @cached_property
     def _size(self) -> float:
@@ -82,21 +82,21 @@ class Ball:
         """At least the norm of every member."""
         return self._centre_norm + self.radius
 
-    def widened(self, radius: float) -> "Ball":
+    def widened(self, radius: float) -> "NormBall":
         # The factor covers the rounding of the bounds themselves.
-        return Ball(self.centre, (self.radius + radius) * (1 + 2.0**-30) + _UNDERFLOW)
+        return NormBall(self.centre, (self.radius + radius) * (1 + 2.0**-30) + _UNDERFLOW)
 
-    def __add__(self, other: "Ball") -> "Ball":
-        total = Ball(self.centre + other.centre, self.radius)
+    def __add__(self, other: "NormBall") -> "NormBall":
+        total = NormBall(self.centre + other.centre, self.radius)
         return total.widened(other.radius + rounding(0) * total._size)
 
-    def __sub__(self, other: "Ball") -> "Ball":
-        return self + Ball(-other.centre, other.radius)
+    def __sub__(self, other: "NormBall") -> "NormBall":
+        return self + NormBall(-other.centre, other.radius)
 
-    def __mul__(self, scalar: float) -> "Ball":
-        return Ball(self.centre * scalar).widened(abs(scalar) * (self.radius + rounding(0) * self._size))
+    def __mul__(self, scalar: float) -> "NormBall":
+        return NormBall(self.centre * scalar).widened(abs(scalar) * (self.radius + rounding(0) * self._size))
 
-    def __matmul__(self, other: "Ball") -> "Ball":
+    def __matmul__(self, other: "NormBall") -> "NormBall":
         # Zeros round nothing, which matters for the stiff banded matrices of discretized PDEs.
         in_rows, in_columns = _most_nonzeros(self.centre), _most_nonzeros(other.centre.T)
         error = rounding(min(in_rows, in_columns)) * self._size * other._size
@@ -105,33 +105,33 @@ class Ball:
         if other.radius:
             error += self._centre_norm * other.radius
         if _SPARSE * min(in_rows, in_columns) > len(other):
-            return Ball(self.centre @ other.centre).widened(error)
+            return NormBall(self.centre @ other.centre).widened(error)
         if in_rows < in_columns:
-            return Ball(csr_array(self.centre) @ other.centre).widened(error)
-        return Ball(self.centre @ csr_array(other.centre)).widened(error)
+            return NormBall(csr_array(self.centre) @ other.centre).widened(error)
+        return NormBall(self.centre @ csr_array(other.centre)).widened(error)
 
-    def inverse(self) -> "Ball":
+    def inverse(self) -> "NormBall":
         """With Z M = I - F and |F| < 1, the inverse is within |Z| |F| / (1 - |F|) of Z."""
         try:
-            Z = Ball(np.linalg.inv(self.centre))
+            Z = NormBall(np.linalg.inv(self.centre))
         except np.linalg.LinAlgError as error:
-            raise Uncertain("singular") from error
-        F = Ball.eye(len(self)) - Z @ self
+            raise TooWide("singular") from error
+        F = NormBall.eye(len(self)) - Z @ self
         defect = F._size + F.radius
         if not defect < 0.5:
-            raise Uncertain("all but singular")
+            raise TooWide("all but singular")
         return Z.widened(Z.norm * defect / (1 - defect))
 
-    def in_basis(self, S: "Ball", S_inv: "Ball") -> "Ball":
+    def in_basis(self, S: "NormBall", S_inv: "NormBall") -> "NormBall":
         """S^-1 M S. Only a residual meets S^-1, so its own error hardly counts."""
         MS = self @ S
-        guess = Ball(S_inv.centre @ MS.centre)
+        guess = NormBall(S_inv.centre @ MS.centre)
         return guess + S_inv @ (MS - S @ guess)
 
-    def exp(self) -> "Ball":
+    def exp(self) -> "NormBall":
         """By Taylor's series at a norm below 1/2, where 18 terms leave less than 2^-60, and squaring."""
         halvings = ceil(log2(max(2 * self.norm, 1)))
-        M, I = self * 2.0**-halvings, Ball.eye(len(self))
+        M, I = self * 2.0**-halvings, NormBall.eye(len(self))
         power = I
         for k in range(18, 0, -1):
             power = I + M @ power * (1 / k)

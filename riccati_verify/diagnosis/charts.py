@@ -24,14 +24,17 @@ def for_section(key: str, record: Diagnosis) -> Iterator[tuple[Markup, str]]:
             f"The eigenvalues of one step. Any beyond modulus {_FARTHEST} are drawn at that distance.",
         )
     if key == "ensemble" and (sizing := record.ensemble):
-        yield against_time(sizing, tolerance), f"The error of a few ensembles of {sizing.history.members:,} members."
-        yield against_size({"simulated": sizing}, tolerance), "The worst error over time, at the chosen probability."
+        yield (
+            against_time(sizing, tolerance),
+            f"The whole covariance error of a few ensembles of {sizing.history.members:,} members.",
+        )
+        yield against_size({"simulated": sizing}, tolerance), "Its worst value over time, at the chosen probability."
     if key == "localization" and found:
         if found.epsilon:
             yield block_decay(found), "The largest block at each distance from the diagonal."
         if found.with_localization and found.without_localization:
             curves = {"localized": found.with_localization, "not localized": found.without_localization}
-            yield against_size(curves, tolerance), "The worst error in any diagonal block over time."
+            yield against_size(curves, tolerance), "The worst error (61) in any diagonal block over time."
 
 
 def spectrum(record: Diagnosis) -> Markup:

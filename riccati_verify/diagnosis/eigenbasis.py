@@ -11,31 +11,31 @@ from typing import NamedTuple
 import numpy as np
 
 from riccati_verify.arithmetic import Array
-from riccati_verify.diagnosis.balls import Ball, Uncertain, absolute_norm, rounding
+from riccati_verify.diagnosis.balls import NormBall, TooWide, absolute_norm, rounding
 
 
 class Subspace(NamedTuple):
     """An invariant subspace: A U = U A_u, where A is the matrix of the dynamics."""
 
-    U: Ball
-    A_u: Ball
+    U: NormBall
+    A_u: NormBall
 
     @classmethod
     def empty(cls, d: int) -> "Subspace":
-        return cls(Ball(np.zeros((d, 0))), Ball.eye(0))
+        return cls(NormBall(np.zeros((d, 0))), NormBall.eye(0))
 
 
 class Eigenbasis:
-    def __init__(self, A: Ball, T: Array, Z: Array) -> None:
-        """From the real Schur form Z T Z' of A. Raises Uncertain if the eigenvectors are all but dependent."""
+    def __init__(self, A: NormBall, T: Array, Z: Array) -> None:
+        """From the real Schur form Z T Z' of A. Raises TooWide if the eigenvectors are all but dependent."""
         self.values, V = np.linalg.eig(T)
         # A conjugate pair gives its real and its imaginary part, on which A is a multiple of a rotation.
         S = Z @ np.where(self.values.imag < 0, V.imag, V.real)
         above = np.maximum(self.values.imag[:-1], 0)
         self.Lambda = np.diag(self.values.real) + np.diag(above, 1) - np.diag(above, -1)
-        self.S = Ball(S)
+        self.S = NormBall(S)
         self.W = self.S.inverse()
-        residual = Ball(A.centre) @ self.S - self.S @ Ball(self.Lambda)
+        residual = NormBall(A.centre) @ self.S - self.S @ NormBall(self.Lambda)
         self._residual, self._radius = absolute_norm(residual.centre) + residual.radius, A.radius
         self._columns, self._rows = np.linalg.norm(S, axis=0), np.linalg.norm(self.W.centre, axis=1)
 
@@ -44,23 +44,23 @@ class Eigenbasis:
         return self.S.norm * self.W.norm
 
     def leak(self, distances: Array) -> float:
-        """θ, for a curve at these distances from the eigenvalues. Raises Uncertain unless it is below 1."""
+        """θ, for a curve at these distances from the eigenvalues. Raises TooWide unless it is below 1."""
         if not distances.min() > 0:
-            raise Uncertain("an eigenvalue is on the curve")
+            raise TooWide("an eigenvalue is on the curve")
         D, safely = distances**-0.5, 1 + rounding(len(distances)) * 4
         SD = min(self.S.norm * D.max(), np.linalg.norm(self._columns * D))
         DW = min(self.W.norm * D.max(), np.linalg.norm(self._rows * D) + self.W.radius * D.max())
         theta = float(DW * (self._radius * SD + self._residual * D.max()) * safely)
         if not theta < 1:
-            raise Uncertain("an eigenvalue may cross the curve")
+            raise TooWide("an eigenvalue may cross the curve")
         return theta
 
     def subspace(self, chosen: Array, distances: Array) -> Subspace:
         """Of the chosen eigenvalues, which are those on one side of the curve. It is the graph of a K over them."""
         theta = self.leak(distances)
         if not theta < 1 / 3:
-            raise Uncertain("the two subspaces cannot be told apart")
+            raise TooWide("the two subspaces cannot be told apart")
         tilt = theta / (1 - 2 * theta)  # at least |K|
-        E = Ball(self.W.centre[chosen], self.W.radius).norm * (self._radius * self.S.norm + self._residual)
-        A_u = Ball(self.Lambda[np.ix_(chosen, chosen)]).widened(E * (1 + tilt))
+        E = NormBall(self.W.centre[chosen], self.W.radius).norm * (self._radius * self.S.norm + self._residual)
+        A_u = NormBall(self.Lambda[np.ix_(chosen, chosen)]).widened(E * (1 + tilt))
         return Subspace(self.S[:, chosen].widened(self.S.norm * tilt), A_u)

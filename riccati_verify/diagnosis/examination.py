@@ -87,8 +87,9 @@ class Examination:
         if len(self.holds) == len(record.assumptions):
             record.members_by_theory = 1 + ceil(size_threshold(record.r_eff, record.r_u, self.settings.delta))
         if self.d > LARGE and not self.settings.full:
+            advice = "; --full adds them" * (self.d <= LARGEST_IN_FULL)
             record.notes.append(
-                f"Above {LARGE} states, the simulations and the constants are left out; --full adds them."
+                f"No simulated ensemble size: above {LARGE} states, it and the constants are left out{advice}."
             )
             return record
         with self._attempt("simulated ensemble size"):
@@ -145,7 +146,9 @@ class Examination:
     @cached_property
     def _flow(self) -> Flow:
         if not {"detectable", "initial_covariance"} <= self.holds or not self.model.P0.any():
-            raise ArithmeticError("the filter forgets its start only if it is detectable and P0 is nondegenerate")
+            raise ArithmeticError(
+                "it needs a model that is proved detectable, and a P0 that is proved to cover the growing modes"
+            )
         return Flow(self.model.system, self.model.P0, self.settings.effort)
 
     def _add_localization(self, structure: BlockStructure, found: Localization) -> None:

@@ -18,7 +18,7 @@ _MOST_MODES, _MOST_MODES_IF_LARGE, _LARGE = 8, 2, 500
 _NEIGHBOURS, _ALIKE = 16, 1e-6  # an eigenvector is sought among so many nearest modes, and all that are this near
 
 
-class Part(NamedTuple):
+class IrreduciblePart(NamedTuple):
     states: Array
     scale: Array
     spectrum: Spectrum
@@ -30,7 +30,7 @@ class View(NamedTuple):
     states: Array
     scale: Array
     lasting: Subspace
-    unreached: list[Part]
+    unreached: list[IrreduciblePart]
 
 
 class Modes:
@@ -43,10 +43,10 @@ class Modes:
         self.near = ~(self.stable | self.unstable)
         self.r_u = int(self.unstable.sum())
 
-    def _part(self, states: Array) -> Part:
+    def _part(self, states: Array) -> IrreduciblePart:
         local = self.dynamics.on(states)
         scale = balance(local.sizes * (local.dt or 1))
-        return Part(states, scale, Spectrum(local.rescaled(scale)))
+        return IrreduciblePart(states, scale, Spectrum(local.rescaled(scale)))
 
     @cached_property
     def scale(self) -> Array:

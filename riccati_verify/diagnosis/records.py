@@ -37,7 +37,7 @@ class ProcessNoise(Struct):
     floor_at_members: float | None
 
 
-class Estimate(Struct):
+class SimulatedFigure(Struct):
     """A simulated figure with its 95% confidence interval. An end that was not found is null."""
 
     estimate: float | None
@@ -61,11 +61,11 @@ class History(Struct):
 class Sizing(Struct):
     """Errors are relative to `scale`."""
 
-    members: Estimate
+    members: SimulatedFigure
     scale: float
     trials: int
     horizon: int
-    error_at_members: Estimate | None
+    error_at_members: SimulatedFigure | None
     by_size: list[SizePoint]
     history: History
 

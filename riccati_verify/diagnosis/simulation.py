@@ -26,15 +26,25 @@ _MOST_TIMES_SHOWN = 300
 
 
 class _SmoothDraws(RandomState):
-    """Draws χ² by inversion, so that one seed gives errors that vary smoothly with the ensemble size."""
+    """For Bartlett's method in d states. One seed gives errors that vary smoothly with the ensemble size.
+
+    So χ² is drawn by inversion, and all d columns are drawn even if a small ensemble needs fewer.
+    """
+
+    def __init__(self, seed: int, d: int) -> None:
+        super().__init__(seed)
+        self.d = d
 
     def chisquare(self, df: Any, size: Any = None) -> Any:
-        return chdtri(df, 1 - self.random_sample(size))
+        return chdtri(df, 1 - self.random_sample((*size[:-1], self.d))[..., : size[-1]])
+
+    def standard_normal(self, size: Any = None) -> Any:
+        return super().standard_normal((*size[:-1], self.d))[..., : size[-1]]
 
 
 def sampled_starts(P0: Array, members: int, trials: int, seed: int) -> Iterator[Array]:
     """Sample covariances in stacks of a bounded size."""
-    rng, size = _SmoothDraws(seed), max(_STACK_ENTRIES // P0.size, 1)
+    rng, size = _SmoothDraws(seed, len(P0)), max(_STACK_ENTRIES // P0.size, 1)
     for done in range(0, trials, size):
         yield sample_covariances(matrix(P0), members, min(size, trials - done), rng)
 

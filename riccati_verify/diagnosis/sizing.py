@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from riccati_verify.arithmetic import Array
-from riccati_verify.diagnosis.records import Estimate, History, Settings, SizePoint, Sizing
+from riccati_verify.diagnosis.records import History, Settings, SimulatedFigure, SizePoint, Sizing
 from riccati_verify.evidence.statistics import critical_count
 
 MOST_MEMBERS = 10**12
@@ -60,19 +60,19 @@ def trials_within(work: float, work_per_trial: float, delta: float) -> int:
 
 def size_ensemble(experiment: Simulation, settings: Settings) -> Sizing:
     search = _SizeSearch(experiment, settings)
-    size = Estimate(None, None, None)
+    size = SimulatedFigure(None, None, None)
     if experiment.floor < settings.tolerance:
         middle, low, high = (search.least_members(rank) for rank in search.ranks)
         high = search.confirmed(max(high, middle))
-        size = Estimate(*(None if inf == N else N for N in (middle, min(low, middle), high)))
+        size = SimulatedFigure(*(None if inf == N else N for N in (middle, min(low, middle), high)))
     centre = int(size.estimate or 100 * experiment.least)
     if experiment.is_cheap:
         for factor in (1 / 64, 1 / 8, 8):
             search.outcome(max(int(centre * factor), experiment.least))
-    at_members = Estimate(None, None, None) if settings.members else None
+    at_members = SimulatedFigure(None, None, None) if settings.members else None
     if settings.members and settings.members >= experiment.least:
         errors = (search.error(settings.members, rank) for rank in search.ranks)
-        at_members = Estimate(*(error if error < inf else None for error in errors))
+        at_members = SimulatedFigure(*(error if error < inf else None for error in errors))
     points = [SizePoint(N, search.error(N, search.ranks.estimate)) for N in sorted(search.outcomes)]
     shown = settings.members if at_members and at_members.low is not None else size.high
     return Sizing(

@@ -14,7 +14,7 @@ from scipy.linalg import expm
 from scipy.linalg.lapack import dtrsyl
 
 from riccati_verify.arithmetic import Array, matrix
-from riccati_verify.diagnosis.balls import Ball, Uncertain, absolute_norm, rounding
+from riccati_verify.diagnosis.balls import NormBall, TooWide, absolute_norm, rounding
 from riccati_verify.diagnosis.eigenbasis import Eigenbasis, Subspace
 from riccati_verify.diagnosis.units import rescaled
 from riccati_verify.theory.solvers.schur import balancing_scale, real_schur, reordered, schur_eigenvalues
@@ -66,7 +66,7 @@ class Dynamics:
         return np.asarray(abs(eigenvalues) - 1 if self.dt is None else eigenvalues.real)
 
 
-class Sides(NamedTuple):
+class SpectralSides(NamedTuple):
     """Masks of eigenvalues. The counts of the first two are certain; the rest lie on or too near the circle."""
 
     stable: Array
@@ -83,7 +83,7 @@ class Spectrum:
 
     def __init__(self, dynamics: Dynamics) -> None:
         self.dynamics, self.d = dynamics, len(dynamics.A)
-        self.A = Ball(dynamics.A).widened(absolute_norm(dynamics.slack))
+        self.A = NormBall(dynamics.A).widened(absolute_norm(dynamics.slack))
         self.T, self.Z = real_schur(dynamics.A)
         self.eigenvalues = schur_eigenvalues(self.T)
 
@@ -100,32 +100,32 @@ class Spectrum:
         return np.asarray(abs((self._shift + eigenvalues) / (self._shift - eigenvalues)))
 
     @cached_property
-    def _map(self) -> Ball:
+    def _map(self) -> NormBall:
         if self.dynamics.dt is None:
             return self.A
-        return (Ball.eye(self.d, self._shift) - self.A).inverse() * (2 * self._shift) - Ball.eye(self.d)
+        return (NormBall.eye(self.d, self._shift) - self.A).inverse() * (2 * self._shift) - NormBall.eye(self.d)
 
     @cached_property
-    def sides(self) -> Sides:
+    def sides(self) -> SpectralSides:
         moduli, tried = self._moduli(self.eigenvalues), -1
         for width in _BANDS:
             near = abs(moduli - 1) <= width
             if near.sum() == tried:
                 continue
             tried, stable, unstable = near.sum(), ~near & (moduli < 1), ~near & (moduli > 1)
-            with suppress(Uncertain):
+            with suppress(TooWide):
                 if not near.any():
-                    return Sides(stable, unstable, self._outside(1))
+                    return SpectralSides(stable, unstable, self._outside(1))
                 inner, outer = min(moduli[near].min(), 1), max(moduli[near].max(), 1)
                 if unstable.any():
                     self._outside((outer + moduli[unstable].min()) / 2)
                 lasting = self._outside((2 * inner + moduli[stable].max()) / 3) if stable.any() else self._whole
-                return Sides(stable, unstable, lasting)
+                return SpectralSides(stable, unstable, lasting)
         raise AssertionError("the widest band needs no proof")
 
     @property
     def _whole(self) -> Subspace:
-        return Subspace(Ball.eye(self.d), self.A)
+        return Subspace(NormBall.eye(self.d), self.A)
 
     def _outside(self, radius: float) -> Subspace:
         """Prove that no eigenvalue has this modulus and that as many lie outside as were computed."""
@@ -137,28 +137,28 @@ class Spectrum:
         elif dependence < _INDEPENDENT and self.d > _LARGE:
             routes.pop()  # it would take many times as long, and prove no more
         for route in routes:
-            with suppress(Uncertain):
+            with suppress(TooWide):
                 return route(radius)
-        raise Uncertain("no basis splits the modes")
+        raise TooWide("no basis splits the modes")
 
     @cached_property
     def _eigenbasis(self) -> Eigenbasis | None:
-        with suppress(Uncertain):
+        with suppress(TooWide):
             return Eigenbasis(self.A, self.T, self.Z)
         return None
 
     def _by_eigenvectors(self, radius: float) -> Subspace:
         if (basis := self._eigenbasis) is None:
-            raise Uncertain("the eigenvectors are dependent")
+            raise TooWide("the eigenvectors are dependent")
         moduli = self._moduli(basis.values)
         outside = moduli > radius
         if outside.sum() != np.sum(self._moduli(self.eigenvalues) > radius):
-            raise Uncertain("rounding moves an eigenvalue across")
+            raise TooWide("rounding moves an eigenvalue across")
         basis.leak(self._distances(basis.values, radius))
         if outside.all() or not outside.any():
             return self._whole if outside.any() else Subspace.empty(self.d)
         # Halfway between the two groups, a curve bounds the subspace best.
-        with suppress(Uncertain):
+        with suppress(TooWide):
             middle = (moduli[outside].min() + moduli[~outside].max()) / 2
             return basis.subspace(outside, self._distances(basis.values, middle))
         return basis.subspace(outside, self._distances(basis.values, radius))
@@ -177,13 +177,13 @@ class Spectrum:
         try:
             T, Z, r = reordered(self.T, self.Z, self._moduli(self.eigenvalues) > radius)
         except np.linalg.LinAlgError as error:
-            raise Uncertain(error) from error
+            raise TooWide(error) from error
         if 0 < r < self.d:
             Y, shrunk, _ = dtrsyl(T[:r, :r], T[r:, r:], -T[:r, r:], isgn=-1)
             Z[:, r:] = np.linalg.qr(shrunk * Z[:, r:] + Z[:, :r] @ Y)[0]
-        return self._graph(Ball(Z), Ball(Z).inverse(), r, radius)
+        return self._graph(NormBall(Z), NormBall(Z).inverse(), r, radius)
 
-    def _graph(self, S: Ball, S_inv: Ball, r: int, radius: float) -> Subspace:
+    def _graph(self, S: NormBall, S_inv: NormBall, r: int, radius: float) -> Subspace:
         """The subspace, in a basis S that all but splits the map into M11, of size r, and M22.
 
         It is the graph of the K with K = Σ M22^k M21 (M11 + M12 K)^-(k+1). By Cauchy-Schwarz the sum maps the
@@ -200,22 +200,22 @@ class Spectrum:
         energies = _energy(M[s, s].widened(leak) * (1 / radius)) * _energy(V.T)
         tilt = np.sqrt(energies) * V.norm * M[s, u].norm / radius
         if not tilt < 1:
-            raise Uncertain("the two subspaces cannot be told apart")
+            raise TooWide("the two subspaces cannot be told apart")
         A_u = M[u, u].widened(leak * tilt)
         if self.dynamics.dt is not None:
-            A_u = Ball.eye(r, self._shift) - (A_u + Ball.eye(r)).inverse() * (2 * self._shift)
+            A_u = NormBall.eye(r, self._shift) - (A_u + NormBall.eye(r)).inverse() * (2 * self._shift)
         return Subspace(S[:, u].widened(S.norm * tilt), A_u)
 
 
-def _energy(M: Ball) -> float:
+def _energy(M: NormBall) -> float:
     """Prove M stable by an X ≻ 0 with X - M X M' ⪰ q I, and return |X| / q, which bounds the sum of M^k M'^k."""
     if M.norm < 1:
         return 1 / ((1 - M.norm) * (1 + M.norm))
     try:
-        X = Ball(stein(matrix(M.centre), matrix(np.eye(len(M)))).symmetrized().entries)
+        X = NormBall(stein(matrix(M.centre), matrix(np.eye(len(M)))).symmetrized().entries)
     except ArithmeticError as error:
-        raise Uncertain(error) from error
+        raise TooWide(error) from error
     q = (X - M @ X @ M.T).least_eigenvalue()
     if not (q > 0 and X.least_eigenvalue() > 0):
-        raise Uncertain("a mode is too near the circle")
+        raise TooWide("a mode is too near the circle")
     return X.norm / q

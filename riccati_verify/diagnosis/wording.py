@@ -1,10 +1,13 @@
 """The wording that the terminal and the HTML page share."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
-from riccati_verify.diagnosis.records import AssumptionFinding, Diagnosis, Estimate, Localization, Mode, Sizing
+from markupsafe import Markup, escape
+
+from riccati_verify.diagnosis.records import AssumptionFinding, Diagnosis, Localization, Mode, SimulatedFigure, Sizing
 
 Rows: TypeAlias = Iterator[tuple[str, str]]
 
@@ -18,6 +21,7 @@ TITLES = {
     "uncorrelated_start": "uncorrelated start",
 }
 _MOST_RANGES = 6
+_WITHHELD = "No simulated ensemble size: "
 
 
 class Section(NamedTuple):
@@ -48,10 +52,10 @@ def description(record: Diagnosis) -> str:
 
 
 def sections(record: Diagnosis) -> Iterator[Section]:
-    yield Section("assumptions", "Assumption 1", record.findings, [])
-    yield Section("rates", "Rates and steady state", {}, list(_rates(record)))
     if rows := list(_ensemble(record)):
         yield Section("ensemble", "Ensemble size", {}, rows)
+    yield Section("assumptions", "Assumption 1", record.findings, [])
+    yield Section("rates", "Rates and steady state", {}, list(_rates(record)))
     if found := record.localization:
         title = f"Localization in {found.J} blocks: Assumptions 7 and 8"
         yield Section("localization", title, found.findings, list(_localization(record, found)))
@@ -61,8 +65,13 @@ def sections(record: Diagnosis) -> Iterator[Section]:
 
 
 def notes(record: Diagnosis) -> list[str]:
-    unused = record.model.unused
-    return record.notes + ([f"Unused variables: {', '.join(unused)}."] if unused else [])
+    """All but the reason for withholding the ensemble size, which stands in its place."""
+    unused = [f"Unused variables: {', '.join(record.model.unused)}."] * bool(record.model.unused)
+    return [note for note in record.notes if not note.startswith(_WITHHELD)] + unused
+
+
+def size_in_bold(row: str) -> Markup:
+    return Markup(re.sub(r"^N [=≥] [\d,]*\d", r"<b>\g<0></b>", str(escape(row))))
 
 
 def mode(found: Mode) -> str:
@@ -88,7 +97,7 @@ def _rates(record: Diagnosis) -> Rows:
         time = f", or {record.half_life * record.model.dt:.4g} in time" if record.model.dt else ""
         unseen = "" if record.assumptions["detectable"] == "holds" else ", if the model were detectable"
         yield "forgetting rate", f"{record.forgetting_rate:.10g} a step{unseen}"
-        yield "half-life", f"{record.half_life:.4g} steps{time}"
+        yield "half-life", f"{record.half_life:.4g} step{'s' * (record.half_life != 1)}{time}"
     if steady := record.steady_covariance:
         noise = ", with Q" if record.process_noise else ""
         yield "steady covariance", f"trace {steady.trace:.10g}, norm {steady.norm:.10g}{noise}{_assumed(record, 'R')}"
@@ -103,22 +112,39 @@ def _ensemble(record: Diagnosis) -> Rows:
         yield "error floor", f"{noise.error_floor:.4g}, for every N ≤ {record.model.d} (Remark 4)"
         if noise.floor_at_members is not None:
             yield f"with N = {settings.members:,}", f"at least {noise.floor_at_members:.4g}"
-    if sizing := record.ensemble:
+    sizing, local, share = record.ensemble, record.localization, _share(settings.tolerance)
+    always = f"at all times, with probability {_share(1 - settings.delta)}"
+    if sizing:
+        goal = f"the whole covariance error (21) stays below {share} of the largest covariance ({sizing.scale:.4g})"
         yield (
-            "goal",
-            f"the error (21) stays below {_share(settings.tolerance)} of the largest covariance ({sizing.scale:.4g}) "
-            f"at all times, with probability {_share(1 - settings.delta)}{_assumed(record, 'R', 'P0')}",
+            "recommended",
+            _members(sizing, f"without localization, so that {goal} {always}{_assumed(record, 'R', 'P0')}"),
         )
-        yield "by simulation", _members(sizing)
-        if sizing.members.high:
-            yield "recommended", f"N = {sizing.members.high:,}, the upper end of that interval"
+    yield from (
+        ("recommended", f"none: {note.removeprefix(_WITHHELD)}") for note in record.notes if note.startswith(_WITHHELD)
+    )
+    if local and local.with_localization:
+        goal = f"the error (61) in each diagonal block stays below {share} of the largest block {always}"
+        yield "for the blocks alone", _members(local.with_localization, f"with localization, for a weaker goal: {goal}")
+        if local.without_localization:
+            yield (
+                "for comparison",
+                _members(local.without_localization, "without localization, for that same weaker goal"),
+            )
     if record.members_by_theory:
         yield (
-            "(20) asks for",
-            f"N ≥ {record.members_by_theory:,}; that is where Theorem 3 starts, whatever the tolerance",
+            "for Theorem 3",
+            f"N ≥ {record.members_by_theory:,}, so that (20) holds and the theorem applies. It promises no tolerance",
         )
-    if sizing and sizing.error_at_members:
-        yield f"with N = {settings.members:,}", _error(sizing.error_at_members)
+    goals = [("whole covariance", sizing)]
+    if local:
+        goals += [
+            ("blocks, with localization", local.with_localization),
+            ("blocks, without", local.without_localization),
+        ]
+    for goal, found in goals:
+        if found and found.error_at_members:
+            yield f"with your N = {settings.members:,}", f"{goal}: {_error(found.error_at_members)}"
 
 
 def _localization(record: Diagnosis, found: Localization) -> Rows:
@@ -132,26 +158,24 @@ def _localization(record: Diagnosis, found: Localization) -> Rows:
     yield "r_u of the blocks", f"{sum(found.r_u)} in all{changed}"
     if found.bias is not None:
         yield "measured bias", f"{_share(found.bias)} of the largest block, in the error (61) of an infinite ensemble"
-    for name, sizing in (("with localization", found.with_localization), ("without it", found.without_localization)):
-        if sizing:
-            yield name, _members(sizing)
-            if sizing.error_at_members:
-                yield f"  at N = {record.settings.members:,}", _error(sizing.error_at_members)
 
 
 def _share(value: float) -> str:
     return f"{100 * value:.3g}%" if value < 10 else f"{value:.3g} times the size"
 
 
-def _members(sizing: Sizing) -> str:
+def _members(sizing: Sizing, goal: str) -> str:
+    """Only the size that keeps the promise is given as N. The estimate of the least such size is in report.json."""
     size = sizing.members
-    if size.estimate is None:
-        return "no ensemble size reaches the tolerance"
-    high = "no limit" if size.high is None else f"{size.high:,}"
-    return f"N = {size.estimate:,} (95% interval {size.low:,} to {high}, from {sizing.trials:,} trials)"
+    if size.high is None:
+        return f"no size was shown to be enough {goal}"
+    margin = size.high / (size.estimate or size.high) - 1
+    return (
+        f"N = {size.high:,} {goal}. That is {margin:.0%} above the estimate from {sizing.trials:,} trials, to be safe"
+    )
 
 
-def _error(error: Estimate) -> str:
+def _error(error: SimulatedFigure) -> str:
     if error.low is None:
         return "too few members to span the unstable subspace: the filter diverges"
     middle, low, high = ("unbounded" if x is None else _share(x) for x in (error.estimate, error.low, error.high))

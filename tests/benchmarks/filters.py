@@ -4,6 +4,7 @@ Times are process CPU on one thread: the least of several rounds, in which the r
 """
 
 import time
+from functools import partial
 
 import numpy as np
 from dapper.da_methods.ensemble import EnKF_analysis, local_analyses
@@ -13,7 +14,7 @@ from scipy import sparse
 from scipy.linalg import solve_discrete_are
 from threadpoolctl import threadpool_limits
 
-from riccati_verify import etkf, localized_etkf, steady_covariance
+from riccati_verify import etkf, kalman_update, localized_etkf, steady_covariance
 
 rng = np.random.default_rng(0)
 
@@ -75,15 +76,42 @@ def steady(d, r_u, q):
     compare(work, lambda: steady_covariance(A, H, R, Q), lambda: solve_discrete_are(A.T, H.T, Q, R))
 
 
+def small(d=4, d_y=2, N=10):
+    """Against the textbook's formulas in NumPy, which check nothing and lose digits at a tiny R."""
+    E, H, R, y = rng.normal(size=(d, N)), rng.normal(size=(d_y, d)), np.ones(d_y), rng.normal(size=d_y)
+    m, P, A = E.mean(axis=1), np.cov(E), np.diag(np.linspace(0.3, 1.5, d)) + rng.normal(size=(d, d)) / 10
+
+    def plain_etkf():
+        mean = E.mean(axis=1, keepdims=True)
+        X = E - mean
+        Y = H @ X
+        values, V = np.linalg.eigh((Y.T / R) @ Y + (N - 1) * np.eye(N))
+        weights = (V / values) @ (V.T @ (Y.T @ ((y - H @ mean[:, 0]) / R)))
+        return mean + X @ (weights[:, None] + (V * np.sqrt((N - 1) / values)) @ V.T)
+
+    def plain_kalman():
+        K = np.linalg.solve(H @ P @ H.T + np.diag(R), H @ P).T
+        return m + K @ (y - H @ m), P - K @ H @ P
+
+    compare(f"`etkf`, ({d}, {d_y}, {N}), against NumPy", lambda: etkf(E, H, R, y), plain_etkf)
+    compare("`kalman_update`, the same", lambda: kalman_update(m, P, H, R, y)[1], lambda: plain_kalman()[1])
+    for Q in (np.zeros((d, d)), np.eye(d)):
+        ours, peer = partial(steady_covariance, A, H, R, Q), partial(solve_discrete_are, A.T, H.T, Q, np.diag(R))
+        compare(f"`steady_covariance`, d = {d}, Q = {'I' if Q.any() else 0}, against SciPy", ours, peer)
+
+
 with threadpool_limits(1):
     print("| work | ours, ms | peer, ms | ratio |\n|---|---|---|---|")
     ensemble(1000, 500, 50)
     ensemble(10_000, 2000, 100)
     ensemble(1000, 500, 50, variance=1e-8)
     ensemble(1000, 500, 50, variance=1e-4, rank=20)
+    ensemble(2000, 300, 80, variance=1e-6, rank=70)
+    ensemble(400, 30, 40, variance=1e-4, rank=10)
     localized(1000)
     steady(200, 10, 0)
     steady(200, 10, 1)
+    small()
     print("\n| blocks | `localized_etkf`, µs for each block |\n|---|---|")
     for J in (1000, 10_000, 100_000):
         inputs = blocks(J)

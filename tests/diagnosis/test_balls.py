@@ -4,7 +4,7 @@ import mpmath
 import numpy as np
 import pytest
 
-from riccati_verify.diagnosis.balls import Ball, Uncertain
+from riccati_verify.diagnosis.balls import NormBall, TooWide
 
 OPERATIONS = {
     "sum": (lambda A, B: A + B, lambda A, B: A + B),
@@ -23,7 +23,7 @@ def test_the_exact_result_is_inside(name, radius):
     for _ in range(10):
         centres, errors = rng.normal(size=(2, 2, 4, 4))
         errors *= 0.999 * radius / np.linalg.norm(errors, 2, axis=(1, 2), keepdims=True)
-        ball = ours(*(Ball(centre, radius) for centre in centres))
+        ball = ours(*(NormBall(centre, radius) for centre in centres))
         with mpmath.workprec(200):
             result = exact(*(mpmath.matrix(M) + mpmath.matrix(E) for M, E in zip(centres, errors, strict=True)))
             distance = np.linalg.norm(np.array((result - mpmath.matrix(ball.centre)).tolist(), float), 2)
@@ -31,7 +31,7 @@ def test_the_exact_result_is_inside(name, radius):
 
 
 def test_a_ball_that_holds_a_singular_matrix_proves_nothing():
-    ball = Ball(np.diag([1, 1e-6]), 1e-6)
+    ball = NormBall(np.diag([1, 1e-6]), 1e-6)
     assert ball.least_eigenvalue() <= 0 and ball.least_singular_value() <= 0
-    with pytest.raises(Uncertain):
+    with pytest.raises(TooWide):
         ball.inverse()

@@ -14,13 +14,13 @@ from scipy import sparse
 from riccati_verify.diagnosis.reading.market import read_market
 from riccati_verify.diagnosis.reading.matlab import read_mat
 from riccati_verify.diagnosis.reading.tables import read_table
-from riccati_verify.diagnosis.reading.variables import LARGEST, Variable, reading
+from riccati_verify.diagnosis.reading.variables import LARGEST, ModelVariable, reading
 from riccati_verify.errors import InputError
 
 _LARGEST_TEXT = 150 * 2**20
 
 
-def read_variables(path: Path, lone_name: str = "A") -> dict[str, Variable]:
+def read_variables(path: Path, lone_name: str = "A") -> dict[str, ModelVariable]:
     """A file of one matrix gives it `lone_name`; in a folder, each matrix is named after its file."""
     with reading(str(path)):
         if path.is_dir():
@@ -31,10 +31,10 @@ def read_variables(path: Path, lone_name: str = "A") -> dict[str, Variable]:
         if suffix not in _FORMATS:
             raise InputError(f"cannot tell the format of {path}: its name must end in one of {', '.join(_FORMATS)}")
         found = _FORMATS[suffix](path)
-    return {lone_name: found} if isinstance(found, Variable) else found
+    return {lone_name: found} if isinstance(found, ModelVariable) else found
 
 
-def one_variable(path: Path, *names: str) -> Variable:
+def one_variable(path: Path, *names: str) -> ModelVariable:
     """The variable of a file that has one of these names, or else its only one."""
     found = read_variables(path, names[0])
     for name in (*names, *(found if len(found) == 1 else ())):
@@ -43,7 +43,7 @@ def one_variable(path: Path, *names: str) -> Variable:
     raise InputError(f"{path} holds {', '.join(found) or 'nothing'}, and no {names[0]}")
 
 
-def _folder(path: Path) -> dict[str, Variable]:
+def _folder(path: Path) -> dict[str, ModelVariable]:
     """Every file counts, so that one in an unknown format is refused if it is needed, and named if it is not."""
     by_name = defaultdict(list)
     for file in sorted(path.iterdir()):
@@ -52,38 +52,40 @@ def _folder(path: Path) -> dict[str, Variable]:
     return {name: _in_folder(name, files) for name, files in by_name.items()}
 
 
-def _in_folder(name: str, files: list[Path]) -> Variable:
+def _in_folder(name: str, files: list[Path]) -> ModelVariable:
     file, *others = [file for file in files if file.suffix.lower() in _FORMATS] or files[:1]
     if others:
-        return Variable.refused(file.name, f"not the only file for {name}: there is also {others[0].name}")
+        return ModelVariable.refused(file.name, f"not the only file for {name}: there is also {others[0].name}")
     fields = partial(read_variables, file, name) if file.suffix.lower() in (".npz", ".mat", ".json") else dict
-    return Variable((), lambda: one_variable(file, name).value(), file.name, fields, file)
+    return ModelVariable((), lambda: one_variable(file, name).value(), file.name, fields, file)
 
 
-def _array(open_file: Callable[[], IO[bytes]], origin: str) -> Variable:
+def _array(open_file: Callable[[], IO[bytes]], origin: str) -> ModelVariable:
     with open_file() as file:
         old = np.lib.format.read_magic(file) == (1, 0)
         shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(file)
     if dtype.hasobject:
-        return Variable.refused(origin, "a pickled array, which is never loaded; save it as a dense array of numbers")
+        return ModelVariable.refused(
+            origin, "a pickled array, which is never loaded; save it as a dense array of numbers"
+        )
 
     def load() -> Any:
         with open_file() as file:
             return np.lib.format.read_array(file, allow_pickle=False)
 
-    return Variable(shape, load, origin)
+    return ModelVariable(shape, load, origin)
 
 
-def _npz(path: Path) -> Variable | dict[str, Variable]:
+def _npz(path: Path) -> ModelVariable | dict[str, ModelVariable]:
     archive = ZipFile(path)
     names = [member.removesuffix(".npy") for member in archive.namelist() if member.endswith(".npy")]
     variables = {name: _array(partial(archive.open, f"{name}.npy"), f"{name} in {path.name}") for name in names}
     if {"format", "shape", "data"} <= variables.keys():  # one matrix from scipy.sparse.save_npz
-        return Variable(tuple(variables["shape"].value()), partial(sparse.load_npz, path), path.name)
+        return ModelVariable(tuple(variables["shape"].value()), partial(sparse.load_npz, path), path.name)
     return variables
 
 
-def _json(path: Path) -> Variable | dict[str, Variable]:
+def _json(path: Path) -> ModelVariable | dict[str, ModelVariable]:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if repeated := [name for name, count in Counter(name for name, _ in pairs).items() if count > 1]:
             raise InputError(f"{path} holds {repeated[0]} more than once")
@@ -91,15 +93,17 @@ def _json(path: Path) -> Variable | dict[str, Variable]:
 
     content = json.loads(path.read_bytes(), object_pairs_hook=unique)
     if not isinstance(content, dict):
-        return Variable.of(content, path.name)
-    return {name: Variable.of(value, f"{name} in {path.name}") for name, value in content.items() if value is not None}
+        return ModelVariable.of(content, path.name)
+    return {
+        name: ModelVariable.of(value, f"{name} in {path.name}") for name, value in content.items() if value is not None
+    }
 
 
-def _table(path: Path) -> Variable:
-    return Variable((), partial(read_table, path, LARGEST), path.name)
+def _table(path: Path) -> ModelVariable:
+    return ModelVariable((), partial(read_table, path, LARGEST), path.name)
 
 
-_FORMATS: dict[str, Callable[[Path], Variable | dict[str, Variable]]] = {
+_FORMATS: dict[str, Callable[[Path], ModelVariable | dict[str, ModelVariable]]] = {
     ".npz": _npz,
     ".mat": read_mat,
     ".json": _json,

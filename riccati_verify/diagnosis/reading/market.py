@@ -8,7 +8,7 @@ import numpy as np
 
 from riccati_verify.arithmetic import Array
 from riccati_verify.diagnosis.reading.tables import NUMBER, numbered_lines, plain_exponents
-from riccati_verify.diagnosis.reading.variables import Variable
+from riccati_verify.diagnosis.reading.variables import ModelVariable
 from riccati_verify.errors import InputError
 
 _MIRRORS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}  # the factor across the diagonal
@@ -21,7 +21,7 @@ class _Layout(NamedTuple):
     sizes: list[int]
 
 
-def read_market(path: Path) -> Variable:
+def read_market(path: Path) -> ModelVariable:
     lines = {number: line for number, line in numbered_lines(path) if line.strip()}
     words = next(iter(lines.values()), "").lower().split()
     if len(words) != 5 or words[:2] != ["%%matrixmarket", "matrix"] or words[2] not in ("coordinate", "array"):
@@ -36,7 +36,7 @@ def read_market(path: Path) -> Variable:
     if len(sizes) != 2 + coordinates or not all(map(str.isdecimal, sizes)):
         raise InputError(f"{path}: the header must be followed by a line of {2 + coordinates} whole numbers, the sizes")
     layout = _Layout(coordinates, field, _MIRRORS[symmetry], list(map(int, sizes)))
-    return Variable(tuple(layout.sizes[:2]), partial(_matrix, path, layout, lines), path.name)
+    return ModelVariable(tuple(layout.sizes[:2]), partial(_matrix, path, layout, lines), path.name)
 
 
 def _matrix(path: Path, layout: _Layout, lines: dict[int, str]) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import io, sparse
 
 from riccati_verify.diagnosis.reading.tables import SAVE_FROM_OCTAVE
-from riccati_verify.diagnosis.reading.variables import Variable, within
+from riccati_verify.diagnosis.reading.variables import ModelVariable, within
 from riccati_verify.errors import InputError
 
 _NUMERIC = {"double", "single", "logical", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
@@ -24,7 +24,7 @@ _NOT_NUMBERS = {1: "cell", 2: "struct array", 3: "object", 4: "char", 16: "funct
 _HEADER, _PREVIEW, _MOST_BYTES = 128, 1024, 2**30
 
 
-def read_mat(path: Path) -> dict[str, Variable]:
+def read_mat(path: Path) -> dict[str, ModelVariable]:
     with path.open("rb") as file:
         header = file.read(_HEADER)
     if header.startswith((b"#", b"Octave-1", b"\x1f\x8b", b"\x89HDF")):
@@ -37,14 +37,14 @@ def read_mat(path: Path) -> dict[str, Variable]:
     return {
         name: _not_numbers(f"{name} in {path.name}", kind)
         if kind == "char"
-        else Variable(shape, partial(_loaded, path, name), f"{name} in {path.name}")
+        else ModelVariable(shape, partial(_loaded, path, name), f"{name} in {path.name}")
         for name, shape, kind in io.whosmat(path)
     }
 
 
-def _not_numbers(origin: str, kind: str) -> Variable:
+def _not_numbers(origin: str, kind: str) -> ModelVariable:
     advice = {"table": ": save table2array of it", "ss": ": save the results of ssdata"}.get(kind, "")
-    return Variable.refused(origin, f"a MATLAB {kind}, not a matrix of numbers{advice}")
+    return ModelVariable.refused(origin, f"a MATLAB {kind}, not a matrix of numbers{advice}")
 
 
 def _loaded(file: Path | BytesIO, name: str) -> Any:
@@ -65,7 +65,7 @@ class _Version5:
     def __init__(self, path: Path, header: bytes) -> None:
         self.path, self.header, self.order = path, header, "<" if header.endswith(b"IM") else ">"
 
-    def variables(self) -> dict[str, Variable]:
+    def variables(self) -> dict[str, ModelVariable]:
         found, start, end = {}, _HEADER, self.path.stat().st_size
         with self.path.open("rb") as file:
             while start < end:
@@ -106,11 +106,11 @@ class _Version5:
             yield kind, element[data], element[start:stop]
             start = stop
 
-    def _variable(self, read: Callable[[int], bytes], origin_of: Callable[[str], str]) -> tuple[str, Variable]:
+    def _variable(self, read: Callable[[int], bytes], origin_of: Callable[[str], str]) -> tuple[str, ModelVariable]:
         preview = read(_PREVIEW)
         parts = list(islice(self._parts(preview), 4))
         if not parts:  # a field that is []
-            return "", Variable.of([], origin_of(""))
+            return "", ModelVariable.of([], origin_of(""))
         flags = self._words(parts[0][1])[0]
         kind, name = flags & 0xFF, parts[1 if flags & 0xFF == _OPAQUE else 2][1].decode("latin-1")
         origin = origin_of(name)
@@ -119,8 +119,8 @@ class _Version5:
         shape = tuple(np.frombuffer(parts[1][1], f"{self.order}i4").tolist())
         if kind == _STRUCT and shape == (1, 1):
             if self._words(preview)[1] >= _MOST_BYTES:
-                return name, Variable.refused(origin, f"a struct of over {_MOST_BYTES >> 20} MB")
-            return name, Variable.struct(origin, lambda: self._fields(read(_MOST_BYTES), origin))
+                return name, ModelVariable.refused(origin, f"a struct of over {_MOST_BYTES >> 20} MB")
+            return name, ModelVariable.struct(origin, lambda: self._fields(read(_MOST_BYTES), origin))
         if kind in _NOT_NUMBERS:
             return name, _not_numbers(origin, _NOT_NUMBERS[kind])
 
@@ -130,20 +130,20 @@ class _Version5:
                 element[16 if self.order == "<" else 19] = _SPARSE
             return _loaded(BytesIO(self.header + element), name)
 
-        return name, Variable(shape, load, origin)
+        return name, ModelVariable(shape, load, origin)
 
-    def _fields(self, element: bytes, origin: str) -> dict[str, Variable]:
+    def _fields(self, element: bytes, origin: str) -> dict[str, ModelVariable]:
         _, _, _, length, names, *values = self._parts(element)
         width = unpack_from(f"{self.order}i", length[1])[0]
         fields = [names[1][k * width : (k + 1) * width].split(b"\0")[0].decode("latin-1") for k in range(len(values))]
 
-        def field(name: str, content: bytes) -> Variable:
+        def field(name: str, content: bytes) -> ModelVariable:
             return self._variable(lambda most: content[:most], lambda _: within(origin, name))[1]
 
         return {name: field(name, value[2]) for name, value in zip(fields, values, strict=True)}
 
 
-def _hdf5_group(path: Path, group: str, origin_of: Callable[[str], str]) -> dict[str, Variable]:
+def _hdf5_group(path: Path, group: str, origin_of: Callable[[str], str]) -> dict[str, ModelVariable]:
     """Version 7.3 is HDF5, with each array transposed and its class in an attribute."""
     import h5py  # type: ignore[import-untyped, unused-ignore]
 
@@ -156,17 +156,17 @@ def _hdf5_group(path: Path, group: str, origin_of: Callable[[str], str]) -> dict
             starts, height = node["jc"][()].astype(int), int(node.attrs["MATLAB_sparse"])
             return _checked(sparse.csc_array((entries, np.asarray(rows, int), starts), (height, len(starts) - 1)))
 
-    def variable(node: Any, origin: str) -> Variable:
+    def variable(node: Any, origin: str) -> ModelVariable:
         kind = np.bytes_(node.attrs.get("MATLAB_class", "object")).decode()
         if kind == "struct" and isinstance(node, h5py.Group):
-            return Variable.struct(origin, partial(_hdf5_group, path, node.name, partial(within, origin)))
+            return ModelVariable.struct(origin, partial(_hdf5_group, path, node.name, partial(within, origin)))
         if kind not in _NUMERIC:
             return _not_numbers(origin, kind)
         if node.attrs.get("MATLAB_empty"):
-            return Variable.of([], origin)
+            return ModelVariable.of([], origin)
         is_sparse = "MATLAB_sparse" in node.attrs
         shape = (int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1) if is_sparse else node.shape[::-1]
-        return Variable(shape, partial(load, node.name), origin)
+        return ModelVariable(shape, partial(load, node.name), origin)
 
     with h5py.File(path) as file:
         return {name: variable(node, origin_of(name)) for name, node in file[group].items() if name[0] != "#"}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from riccati_verify.diagnosis.reading.files import one_variable, read_variables
-from riccati_verify.diagnosis.reading.variables import Variable
+from riccati_verify.diagnosis.reading.variables import ModelVariable
 from riccati_verify.errors import InputError
 
 # The names under which each part of a model is looked for, in order; then the same in any letter case.
@@ -40,10 +40,10 @@ class Sources:
         if isinstance(source, str | PathLike):
             self.files.append(Path(source))
             self.variables = read_variables(Path(source))
-        elif isinstance(source, Mapping) or Variable.of(source, "").members():
-            self.variables = Variable.of(source, "").members()
+        elif isinstance(source, Mapping) or ModelVariable.of(source, "").members():
+            self.variables = ModelVariable.of(source, "").members()
         elif hasattr(source, "shape") or isinstance(source, list):
-            self.variables = {"A": Variable.of(source, "A")}
+            self.variables = {"A": ModelVariable.of(source, "A")}
         else:
             raise InputError(
                 f"a model is a path, a mapping of arrays or a state-space system, not a {type(source).__name__}"
@@ -81,7 +81,7 @@ class Sources:
     def _own_name(self, name: str) -> str:
         return name.removeprefix(self._prefix)
 
-    def _structs(self, names: list[str]) -> Iterator[tuple[str, dict[str, Variable]]]:
+    def _structs(self, names: list[str]) -> Iterator[tuple[str, dict[str, ModelVariable]]]:
         for name in names:
             with suppress(InputError):
                 yield name, self.variables[name].members()
@@ -92,7 +92,7 @@ class Sources:
         groups += [[name for name in among if self._own_name(name).strip().lower() == s.lower()] for s in NAMES[role]]
         return next((names for names in groups if names), [])
 
-    def find(self, role: str, size: int) -> Variable | None:
+    def find(self, role: str, size: int) -> ModelVariable | None:
         if role in self.use:
             found = self._supplied(role, self.use[role], size)
         else:
@@ -117,10 +117,10 @@ class Sources:
             return sum(length > 1 for length in shape) < (1 if role == "H" else 2)
         return True
 
-    def _supplied(self, role: str, value: Any, size: int) -> Variable | None:
+    def _supplied(self, role: str, value: Any, size: int) -> ModelVariable | None:
         """A variable's name, a word, numbers, a file or, from Python, the matrix itself."""
         if not isinstance(value, str | PathLike):
-            return None if value is None else Variable.of(value, "as given")
+            return None if value is None else ModelVariable.of(value, "as given")
         if value in self.variables:
             return self.variables[str(value)]
         struct, _, field = str(value).rpartition(".")
@@ -129,9 +129,9 @@ class Sources:
         if value == "none":
             return None
         if value == "identity":
-            return Variable.of(np.eye(size), "the identity, as asked")
+            return ModelVariable.of(np.eye(size), "the identity, as asked")
         try:
-            return Variable.of([float(number) for number in str(value).split(",")], "as given")
+            return ModelVariable.of([float(number) for number in str(value).split(",")], "as given")
         except ValueError:
             if not os.path.isfile(value):  # noqa: PTH113, never raises
                 raise InputError(f"--use {role}={value}: there is no such file or variable{self.others}") from None

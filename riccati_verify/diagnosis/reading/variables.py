@@ -12,26 +12,26 @@ from riccati_verify.errors import InputError
 LARGEST = 3000  # states, and observations
 
 
-class Variable(NamedTuple):
+class ModelVariable(NamedTuple):
     shape: tuple[int, ...]
     load: Callable[[], Any]
     origin: str
-    fields: Callable[[], dict[str, "Variable"]] = dict  # of a struct, a mapping or a state-space system
+    fields: Callable[[], dict[str, "ModelVariable"]] = dict  # of a struct, a mapping or a state-space system
     file: Path | None = None  # if it has one of its own, in a folder
 
     @classmethod
-    def of(cls, value: Any, origin: str) -> "Variable":
+    def of(cls, value: Any, origin: str) -> "ModelVariable":
         if (fields := _fields(value)) is not None:
             return cls.struct(origin, lambda: {name: cls.of(x, within(origin, name)) for name, x in fields.items()})
         is_table = isinstance(value, list | tuple)
         return cls((len(value),) if is_table else tuple(getattr(value, "shape", ())), lambda: value, origin)
 
     @classmethod
-    def struct(cls, origin: str, fields: Callable[[], dict[str, "Variable"]]) -> "Variable":
+    def struct(cls, origin: str, fields: Callable[[], dict[str, "ModelVariable"]]) -> "ModelVariable":
         return cls.refused(origin, "a struct, not a matrix of numbers")._replace(fields=fields)
 
     @classmethod
-    def refused(cls, origin: str, what: str) -> "Variable":
+    def refused(cls, origin: str, what: str) -> "ModelVariable":
         """Something that does no harm unless the model needs it."""
 
         def load() -> Any:
@@ -46,7 +46,7 @@ class Variable(NamedTuple):
         with reading(self.origin):
             return self.load()
 
-    def members(self) -> dict[str, "Variable"]:
+    def members(self) -> dict[str, "ModelVariable"]:
         with reading(self.origin):
             return self.fields()
 
