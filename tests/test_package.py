@@ -39,3 +39,4 @@ def test_an_installed_copy_audits_in_any_folder(source, tmp_path):
     run(python.with_name("riccati-verify"), "audit", "prop18.closed-loop", "prop18.norm", "eq59")
     claims = json.loads((tmp_path / "reports" / "latest" / "report.json").read_bytes())["claims"]
     assert len(claims) == 3 and all(record["cases"] >= 100 for record in claims)
+    assert 'href="#constants-' in (tmp_path / "reports" / "latest" / "report.html").read_text("utf-8")

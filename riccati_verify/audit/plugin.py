@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import pytest
 from threadpoolctl import threadpool_limits
+from xdist.workermanage import NodeManager
 
 from riccati_verify.audit import hosts
 from riccati_verify.audit.auditor import Auditor
@@ -106,6 +107,11 @@ def pytest_configure_node(node: Any) -> None:
 def pytest_testnodedown(node: Any, error: object) -> None:
     if error and node.gateway.spec.ssh:
         hosts.fall_back_if_gone(node.gateway.spec)
+
+
+def pytest_keyboard_interrupt() -> None:
+    # SIGTERM may have reached the controller alone, and a scheduler may kill it before xdist's 10 s are up.
+    NodeManager.EXIT_TIMEOUT = 2
 
 
 @pytest.hookimpl(wrapper=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from riccati_verify.evidence.records import ClaimRecord, Report
 from riccati_verify.report import derivations, latex, sentences
 from riccati_verify.report.files import ReportFolder, write_atomically, write_beside_case, write_json
-from riccati_verify.report.outline import WEIGHTS, Outline, role
+from riccati_verify.report.outline import WEIGHTS, Outline, is_proved, role
 from riccati_verify.report.pages import render
 from riccati_verify.report.paper import paper
 from riccati_verify.report.quoting import seen_from
@@ -38,6 +38,7 @@ def pages(report: Report, out: Path) -> dict[str, str]:
         "derivations": derivations,
         "latex": latex,
         "role": role,
+        "is_proved": is_proved,
         "weights": WEIGHTS,
     }
     files = {name: render(f"{name}.jinja", **context) for name in ("report.md", "report.html")}

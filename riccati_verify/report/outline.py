@@ -28,7 +28,7 @@ def role(record: ClaimRecord) -> str:
 
 
 def is_proved(record: ClaimRecord) -> bool:
-    return record.proof is not None and record.proof.status == "proved"
+    return record.status in ("holds", "corrected") and record.proof is not None and record.proof.status == "proved"
 
 
 def verdict_on(records: Sequence[ClaimRecord], *, whole: bool = True) -> str:

@@ -165,4 +165,5 @@ def support(record: ClaimRecord) -> list[str]:
     """How much a claim's status says: its proof, the ranges of its cases, and what its statistical tests exclude."""
     ranges = f", with {scope(record.scope)}" if record.scope and not is_proved(record) else ""
     estimates = [f"{estimate}." for estimate in record.estimates[:_MOST_ESTIMATES]]
-    return list(filter(None, [proof(record), f"Checked on {counted(record.cases, 'case')}{ranges}.", *estimates]))
+    cases = f"Checked on {counted(record.cases, 'case')}{ranges}." if record.cases else ""
+    return list(filter(None, [proof(record), cases, *estimates]))
