@@ -57,13 +57,20 @@ def expm(M: Matrix) -> Matrix:
 
 def logm(M: Matrix) -> Matrix:
     """The logarithm of a positive definite matrix, which `expm` undoes."""
-    return M.spectral_function(lambda values: log(_positive(values, "logm")))
+
+    def logarithms(values: Array) -> Array:
+        if np.any(values <= 0):
+            raise OutOfDomain("logm takes a positive definite matrix, and this is not")
+        return np.asarray(log(values))
+
+    return M.spectral_function(logarithms)
 
 
 def powm(M: Matrix, exponent: Scalar) -> Matrix:
-    """Any real power of a positive definite matrix: `powm(P, number(1) / 3)`."""
+    """A power of a positive semidefinite matrix; a negative power needs a definite one: `powm(P, number(1) / 3)`."""
     exponents = np.asarray(exponent)[..., None]
-    return M.spectral_function(lambda values: power(_positive(values, "powm"), exponents))
+    # The root refuses an indefinite matrix, and forgives an eigenvalue that only rounding has made negative.
+    return M.square_root().spectral_function(lambda roots: power(abs(roots), 2 * exponents))
 
 
 def lyapunov(A: Matrix, C: Matrix) -> Matrix:
@@ -82,12 +89,6 @@ def _square(M: Matrix, function: str) -> Matrix:
     if M.shape[0] != M.shape[1]:
         raise ValueError(f"{function} takes a square matrix, not one of shape {M.shape}")
     return M
-
-
-def _positive(values: Array, function: str) -> Array:
-    if np.any(values <= 0):
-        raise OutOfDomain(f"{function} takes a positive definite matrix, and this is not")
-    return values
 
 
 def _as_list(values: Array) -> list[Scalar]:

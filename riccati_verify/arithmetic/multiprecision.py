@@ -43,7 +43,7 @@ class MpMatrix(FlintMatrix, RoundedMatrix):
 
     def log_determinant(self) -> Scalar:
         if np.any((determinant := self.determinant()) <= 0):
-            raise OutOfDomain("logdet takes a matrix with a positive determinant, and this has none")
+            raise OutOfDomain("logdet takes a matrix with a positive determinant, and this one's is zero or negative")
         return np.frompyfunc(mp.log, 1, 1)(determinant)
 
     def exponential(self) -> Self:

@@ -13,6 +13,8 @@ from riccati_verify.theory.system import System
 
 def noisy_riccati(system: System, Q: Matrix, P: Matrix, t: int = 1) -> Matrix:
     """The forecast covariance after t steps of P ↦ Φ(P) + Q: `noisy_riccati(System(A, H, R), Q, P)`."""
+    if isinstance(Q, tuple):
+        raise TypeError("these matrices vary with time: write varying_trajectory(A, H, R, Q, P)")
     return fold(P, lambda X, _: riccati(system, X) + Q, t)
 
 

@@ -80,6 +80,11 @@ def test_entries_far_beyond_the_range_of_floats():
         assert abs(ar.logdet(E) / (2**40 + 2**50) + 1) < 1e-20
 
 
+def test_a_positive_power_of_a_singular_matrix():
+    with using(Mpmath()):
+        np.testing.assert_allclose(floats(ar.powm(ar.ones(3, 3), 1.5)), np.full((3, 3), 3**0.5))
+
+
 def test_logdet_does_not_overflow():
     assert ar.logdet(2.0**40 * ar.eye(64)) == pytest.approx(40 * 64 * np.log(2))
 

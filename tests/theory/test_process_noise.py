@@ -59,6 +59,11 @@ def test_the_flow_solves_the_differential_equation(s):
     np.testing.assert_allclose(to_float64(continuous_flow(system(), matrix(Q), matrix(P), s)), expected, rtol=1e-7)
 
 
+def test_one_step_refuses_a_time_varying_model():
+    with pytest.raises(TypeError, match="varying_trajectory"):
+        noisy_riccati(system(), (matrix(Q),), matrix(P))
+
+
 def test_a_time_varying_model_takes_its_steps_in_order():
     with using(Rational()):
         steps = ([matrix([[x]]) for x in pair] for pair in [(2, 3), (1, 0), (1, 1), (1, 5)])
