@@ -104,7 +104,7 @@ def _eigenvalues(M: Any) -> list[arb]:
         raise Uncertain("a ball has grown without bound")
     mantissa, exponent = _size(M).man_exp()
     unit, n = arb(2) ** (exponent + mantissa.bit_length() - flint.ctx.prec + 2), M.nrows()
-    near = fmpz_mat(n, n, [(x / unit).mid().floor().unique_fmpz() for x in M.entries()])
+    near: Any = fmpz_mat(n, n, [(x / unit).mid().floor().unique_fmpz() for x in M.entries()])
     roots = [root.real for root, count in near.charpoly().complex_roots() for _ in range(count)]
     error = arb(0, _size(M - arb_mat(near) * unit))
     return [root * unit + error for root in sorted(roots, key=arb.mid)]
