@@ -108,6 +108,16 @@ def test_rounding_alone_never_convicts():
     assert audit(check).status == "undecided"
 
 
+@pytest.mark.parametrize("by_rounding", [False, True])
+def test_a_lean_that_comes_from_rounding_is_not_added_to_other_shards(by_rounding):
+    def check(seed):
+        count = 50 + (seed % 16 == 0) + (by_rounding and current().rough and seed == 1)
+        return Rarely(RandomState(seed).permutation(1000) < count, 0.05)
+
+    [estimate] = audit(check, pinned=[{"seed": 1}]).estimates
+    assert estimate.trials == 32_000 and (estimate.excess is None) == by_rounding
+
+
 @pytest.mark.parametrize("other", [lambda: 0.001, 0.025])
 def test_a_false_variant_may_be_a_probability_that_only_pooled_trials_refute(other):
     record = audit(lambda seed: Rarely(events(seed, 0.05), 0.06, unlike={"less": other}), pinned=[{"seed": 0}])
