@@ -47,6 +47,12 @@ def _overview(outline: Outline, width: int, verbose: bool) -> Iterator[str | Tab
 def _section(part: PaperPart, width: int) -> str:
     summary = as_plain_text(f"{part.summary} {paper().definitions(part.summary)}")
     lines = [summary, *(f"{heading}: {line}" for heading, line in sentences.evidence(part).items())]
+    lines += [
+        f"Correction: {record.correction}"
+        for record in part.records
+        if record.status == "corrected" and record.correction
+    ]
+    lines += [f"Proof gap: {record.gap}" for record in part.records if record.gap]
     paragraphs = (
         fill(line, width, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False) for line in lines
     )

@@ -9,7 +9,7 @@ from riccati_verify.report.paper import is_statement, paper
 from riccati_verify.report.typeset import as_plain_text
 
 VERDICTS = {
-    "violated": "a check fails on a saved case, confirmed exactly or in high precision",
+    "violated": "a check fails, and neither rounding nor chance explains it",
     "undecided": "a check raised an error, or its evidence was too weak",
     "not-run": "the run stopped before a check had finished",
     "corrected": "as worded, or under one natural reading, it fails on a saved case; the repaired form passed",

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from riccati_verify.audit.catalogue import Catalogue
-from riccati_verify.evidence.records import ClaimRecord, Proof, Report
+from riccati_verify.evidence.records import CaseFile, ClaimRecord, Crash, Finding, Proof, Report
 from riccati_verify.report import derivations, sentences
 from riccati_verify.report.audit_files import pages
 from riccati_verify.report.audit_summary import print_report
@@ -114,6 +114,19 @@ def test_every_link_within_a_page_has_its_target(whole, tmp_path):
     links = re.findall(r'<a href="#(.*?)"', files["report.html"]) + re.findall(r"html#(.*?)\)", files["report.md"])
     assert set(links) <= set(ids) and len(ids) == len(set(ids))
     assert derivations.behind(each for each in whole.claims if each.id == "thm11.bound")
+
+
+def test_each_medium_shows_what_a_claim_found(tmp_path, capsys):
+    case = CaseFile(claim="a", values={"n": 3})
+    order = {"where": "", "relation": "≤", "left": "5", "right": "4", "ratio": 1.25, "confirmed_in": "exact rationals"}
+    violated = record("violated", findings=[Finding(**order, witness=["17", "-19"], case=case, file="cases/a.json")])
+    crashed = record("error", id="b", reason="It broke.", crash=Crash(case, "cases/b.json"))
+    holds = record(id="c", role="user", source="", cases=9, scope={"d": (2, 23)}, proof="bounded")
+    report = report_of([violated, crashed, holds])
+    print_report(report, Path(), verbose=False)
+    files = pages(report, tmp_path)
+    for shown in capsys.readouterr().out, files["report.md"], files["report.html"]:
+        assert all(words in shown for words in ("-19", "cases/b.json", "d from 2 to 23", "Proved only for t ≤ 4"))
 
 
 def test_a_report_of_version_1_still_renders(tmp_path):
