@@ -7,6 +7,7 @@ from riccati_verify.cli.check import check
 from riccati_verify.cli.conform import conform
 from riccati_verify.cli.exit_codes import Commands
 from riccati_verify.cli.replay import replay
+from riccati_verify.cli.sharpest import sharpest
 from riccati_verify.cli.stress import stress
 
 
@@ -19,5 +20,5 @@ def main() -> None:
     """
 
 
-for command in (audit, stress, check, claims, replay, conform):
+for command in (audit, stress, sharpest, check, claims, replay, conform):
     main.add_command(command)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from riccati_strategies import Case, Tape, TapeDraw
+from riccati_strategies import Case, Reach, Tape, TapeDraw
 from riccati_strategies.reach import PLAIN
 from riccati_verify.errors import InputError, Unfinished
 from riccati_verify.evidence import Claim
@@ -24,6 +24,11 @@ def build_from(claim: Claim, draw: TapeDraw) -> Case:
     assert claim.family
     with time_limit(f"drawing a case of {claim.id}"):
         return claim.case(claim.family.build(draw))
+
+
+def reaching(claim: Claim, reach: Reach, sizes: Tape | None = None) -> Tape:
+    """An empty tape of this reach. Our own families state sizes only to keep the usual case cheap."""
+    return replace(sizes or Tape(), reach=replace(reach, past_limits=reach.is_large and claim.place.role != "user"))
 
 
 def adjustable_sizes(claim: Claim) -> set[str]:

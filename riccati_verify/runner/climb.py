@@ -11,7 +11,8 @@ from riccati_verify.arithmetic import Array
 from riccati_verify.runner.screen import FLOOR
 
 _HALF = 2**15  # the optimizer sees each word as a signed number, as the strategies do
-_PATIENCE = 6  # generations
+_TIE = 2.0**-10
+_PATIENCE = 8  # generations
 _LEAST_POPULATION = 5
 
 
@@ -20,11 +21,18 @@ class Summit(Exception):
 
 
 def climb(
-    start: Tape, heights: Array, objective: Callable[[Tape], Array], generations: int, rng: np.random.Generator
+    start: Tape,
+    heights: Array,
+    objective: Callable[[Tape], Array],
+    generations: int,
+    rng: np.random.Generator,
+    *,
+    past_ties: bool = False,
 ) -> Tape:
     """The highest case found from the stack `start`, whose cases have these heights.
 
-    The objective gives the heights of another stack. The climb ends when the distance to a tie stops closing.
+    The objective gives the heights of another stack. The climb ends when the distance to a tie stops closing or,
+    if it is to go `past_ties`, when the ratio stops rising.
     """
     from scipy.optimize import differential_evolution  # slow to import
 
@@ -37,7 +45,9 @@ def climb(
         if found.max() > history[-1]:
             best = tape.member(int(found.argmax()))
         history.append(max(history[-1], float(found.max())))
-        if len(history) > _PATIENCE + 1 and _has_stalled(history[-1 - _PATIENCE], history[-1]):
+        if len(history) > _PATIENCE + 1 and (_has_peaked if past_ties else _has_stalled)(
+            history[-1 - _PATIENCE], history[-1]
+        ):
             raise Summit
         return -found
 
@@ -49,8 +59,8 @@ def climb(
                 init=start.entries.astype(np.int16) + 1 / 2,
                 maxiter=generations,
                 strategy="best1bin",
-                mutation=(0.4, 1),
-                recombination=0.8,
+                mutation=(0.2, 0.7),
+                recombination=0.9,
                 tol=0,
                 polish=False,
                 updating="deferred",
@@ -60,6 +70,10 @@ def climb(
     return best
 
 
+def _has_peaked(before: float, now: float) -> bool:
+    return now - before < 1e-6
+
+
 def _has_stalled(before: float, now: float) -> bool:
-    """The height is log(actual / bound). Rising by 2% of the way to 0, or by a millionth, is no progress."""
-    return now - before < max(min(abs(before), 1) / 50, 1e-6)
+    """The height is log(actual / bound). A climb that lingers just below 0 is only running into a tie."""
+    return now - before < max(min(abs(before), 1) / 50, 1e-5) or -_TIE < before <= now < 0

@@ -11,7 +11,7 @@ from riccati_strategies import Case, Reach, Tape
 from riccati_verify.arithmetic import Arithmetic, Array, Float64, Verdict
 from riccati_verify.arithmetic.jitter import wary
 from riccati_verify.errors import Unfinished
-from riccati_verify.runner.building import build, is_spoilt_by_rounding
+from riccati_verify.runner.building import build, is_spoilt_by_rounding, reaching
 from riccati_verify.runner.climb import Summit, climb
 from riccati_verify.runner.findings import describe
 from riccati_verify.runner.inputs import dimension
@@ -20,9 +20,11 @@ from riccati_verify.runner.screen import FLOOR, Screen, Screened, suited
 from riccati_verify.runner.tally import Tally
 from riccati_verify.runner.trial import Trial
 
-_LARGEST_CONFIRMED_AT_ONCE = 8
+_LARGEST_CONFIRMED_AT_ONCE = 16
 _SUSPECTS_OF_A_STACK = 2
 _MOST_SPOILT_REDUCED = 3
+_SURVEYED_FOR_ONE = 3  # random cases for each one that starts a climb
+_NEAR_A_TIE = -1 / 16
 _SPOILT = "its family's own sums rounded"
 
 
@@ -36,11 +38,8 @@ class Hunt:
         self.has_grown = False  # whether the latest template is larger than usual
 
     def template(self, reach: Reach, sizes: Tape | None = None) -> Tape:
-        """An empty tape of this reach. The paper's families state sizes only to keep the usual case cheap."""
-        self.has_grown = reach.dimension is not None or reach.horizon is not None
-        return replace(
-            sizes or Tape(), reach=replace(reach, past_limits=self.has_grown and self.claim.place.role != "user")
-        )
+        self.has_grown = reach.is_large
+        return reaching(self.claim, reach, sizes)
 
     def examine(self, case: Case, tape: Tape, arithmetic: Arithmetic | None = None) -> Trial | None:
         """Judge and count one case. A violation or a crash is shrunk and kept. None if it was not decided."""
@@ -86,26 +85,26 @@ class Hunt:
         )
         if dimension(case) > _LARGEST_CONFIRMED_AT_ONCE:
             # The rationals and mpmath may never finish at this size; a smaller relative would do.
-            smaller = self._reduction(tape, lambda trial: trial.judge(rough).verdict >= Verdict.SUSPECT)
+            smaller = self._reduction(tape, lambda trial: trial.judge(rough).verdict >= Verdict.SUSPECT, most_edits=100)
             if smaller.run(self.reducing_seconds).tape is not tape:
                 self.examine(smaller.case, smaller.tape)
         if not self.tally.is_violated:
             self.examine(case, tape)
         self.confirming = False
 
-    def ascend(
-        self, template: Tape, *, shapes: int, population: int, generations: int, stop: Callable[[], bool]
-    ) -> None:
+    def ascend(self, template: Tape, shapes: int, population: int, generations: int, stop: Callable[[], bool]) -> None:
         """Survey some shapes, choose one of the claim's bounds at random, and climb it from the best shape."""
-        surveyed = []
+        # Free scales often run off to a limit where the bound is a tie, past the cases that break it.
+        surveyed, same_scales = [], bool(self.rng.random() < 1 / 3)
         for _ in range(shapes):
-            count = population if self.screen.reads_stacks and self.screen.builds_stacks else max(5, population // 4)
-            surveyed.append(self.survey(self.screen.fresh(template, count)))
+            count = population * _SURVEYED_FOR_ONE // (1 if self.screen.takes_stacks else 4)
+            surveyed.append(self.survey(self.screen.fresh(template, count, same_scales=same_scales)))
             if self.tally.is_violated or stop():
                 return
         if not (start := choose_start(surveyed, self.rng)):
             return
         first, bound = start
+        fittest = np.argsort(-first.heights[bound], kind="stable")[: max(5, len(first.verdicts) // _SURVEYED_FOR_ONE)]
 
         def objective(tape: Tape) -> Array:
             screened = self.screen.judge(tape, verify=False)
@@ -113,7 +112,13 @@ class Hunt:
                 raise Summit
             return height_of(screened, bound)
 
-        best = climb(first.tape, first.heights[bound], objective, generations, self.rng)
+        best = climb(
+            replace(first.tape, entries=first.tape.entries[fittest]),
+            first.heights[bound, fittest],
+            objective,
+            generations,
+            self.rng,
+        )
         case = build(self.claim, best)[0]
         if not self.tally.is_violated and (self.arithmetic.rough or dimension(case) <= _LARGEST_CONFIRMED_AT_ONCE):
             self.examine(case, best)
@@ -175,12 +180,17 @@ class Hunt:
 
 
 def choose_start(surveyed: list[Screened], rng: np.random.Generator) -> tuple[Screened, int] | None:
-    """A random one of the claim's bounds, so that a tight one hides no other, and the stack in which it is highest."""
+    """A random one of the claim's bounds, so that a tight one hides no other, and a stack in which it is high.
+
+    Simple shapes are often near a tie from the start, and lead nowhere. Mostly they are passed over.
+    """
     bounds = [k for screened in surveyed for k in np.flatnonzero(screened.heights.max(axis=1) > FLOOR).tolist()]
     if not bounds:
         return None
     bound = int(rng.choice(bounds))
-    return max(surveyed, key=lambda screened: height_of(screened, bound).max()), bound
+    ceiling = _NEAR_A_TIE if rng.random() < 3 / 4 else np.inf
+    ranks = [(FLOOR < (top := height_of(screened, bound).max()) < ceiling, top) for screened in surveyed]
+    return surveyed[ranks.index(max(ranks))], bound
 
 
 def height_of(screened: Screened, bound: int) -> Array:

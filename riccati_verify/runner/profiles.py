@@ -12,7 +12,7 @@ class Effort(NamedTuple):
     sizes: tuple[Sizes, ...] = ()  # each is tried until one such case is decided
     surveys: int = 0  # stacks of random cases, each of one shape
     climbs: int = 0
-    population: int = 24
+    population: int = 16
     generations: int = 8
     mixed: int = 0  # if given, only among so many of the first `cases` are half of them wide
     seconds: float = 0  # of processor time, after which a slow claim gets no more sizes, surveys or climbs
@@ -37,10 +37,10 @@ PROFILES = {
     "quick": Profile(_QUICK, _QUICK),
     "standard": Profile(
         Effort(100, 2, 6, _GROWN, climbs=1, mixed=40, seconds=1),
-        Effort(100, 100, 12, _LADDER, surveys=120, climbs=32, population=64, generations=60, seconds=15),
+        Effort(100, 100, 12, _LADDER, surveys=120, climbs=96, population=40, generations=150, seconds=15),
     ),
     "deep": Profile(
-        _DEEP, Effort(1000, 1000, 12, _LADDER, surveys=1200, climbs=320, population=96, generations=150, seconds=150)
+        _DEEP, Effort(1000, 1000, 12, _LADDER, surveys=1200, climbs=960, population=64, generations=150, seconds=150)
     ),
 }
 

@@ -49,6 +49,11 @@ def scalars(case: Case) -> Iterator[tuple[str, Array]]:
             yield name, np.asarray(value, float)
 
 
+def systems(case: Case) -> list[GivenSystem]:
+    """Each system of the case, and each distinct block of a model."""
+    return [system for value in _flat(case.values.values()) for system in _systems(value)]
+
+
 def _flat(values: Iterable[Any]) -> Iterator[Any]:
     for value in values:
         yield from _flat(value) if isinstance(value, tuple) else (value,)
@@ -78,7 +83,7 @@ class Scope:
             self._extend(name, of_chosen(values, 0).tolist())
         for name, M in matrices(case):
             self._add_norms(name, of_chosen(M, 2))
-        for system in (system for value in _flat(case.values.values()) for system in _systems(value)):
+        for system in systems(case):
             self._add_gaps(of_chosen(np.asarray(system.A, float), 2)[:_SPECTRA_OF_A_STACK])
 
     def _add_norms(self, name: str, stack: Array) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from riccati_strategies import Case, Tape
+from riccati_strategies import Case, Tape, TapeDraw
 from riccati_strategies.reach import PLAIN
 from riccati_verify.arithmetic import Arithmetic, Array, Float64, Verdict
 from riccati_verify.arithmetic.comparisons import NO_RATIO, Marks
@@ -14,11 +14,13 @@ from riccati_verify.arithmetic.jitter import wary
 from riccati_verify.errors import Unfinished
 from riccati_verify.evidence import Claim, Skipped, Unresolved
 from riccati_verify.evidence.judge import Reading
-from riccati_verify.runner.building import build
+from riccati_verify.runner.building import build, build_from
 from riccati_verify.runner.inputs import fingerprint
 from riccati_verify.runner.trial import BREAKDOWNS, Trial
 
 FLOOR = -1e4  # the height of a case that says nothing about a bound
+_STACK_NUMBERS = 2**19  # in one matrix at all times, over the stack; this bounds the memory
+_LEAST_HALVED = 16
 _UNSIGNED = -100.0  # a bound whose sides differ in sign is lower than any that has a ratio
 
 
@@ -35,6 +37,7 @@ class Screened:
     stack: Case | None  # None if the family builds only one case at a time
     verdicts: Array
     ratios: Array
+    sure_ratios: Array
     heights: Array  # (comparisons, cases)
     ratios_by_label: list[tuple[str, Array]]
     trusted: bool  # whether these are certainly the verdicts that the cases would get alone
@@ -44,6 +47,15 @@ class Screened:
         return bool((self.heights > FLOOR).any())
 
 
+def sure_ratios(marks: Marks[Reading]) -> Array:
+    """For each case, its largest actual / bound less the rounding errors. Unlike a verdict, a tie has one."""
+    points = marks.points
+    ratios = (points.left - marks.noise) / points.right
+    return np.asarray(
+        np.where(points.ranked & (points.right > 0) & np.isfinite(ratios), ratios, 0).max(axis=0, initial=0)
+    )
+
+
 def heights(marks: Marks[Reading]) -> Array:
     """For each comparison and case, how near it surely is to failing: log(actual / bound), less the rounding errors.
 
@@ -51,7 +63,8 @@ def heights(marks: Marks[Reading]) -> Array:
     """
     points = marks.points
     left, right = points.left - marks.noise, points.right
-    closing = _UNSIGNED - np.log(np.maximum(right - left, 1e-300) / np.where(points.terms > 0, points.terms, 1)) / 8
+    yardstick = np.where(points.terms > 0, points.terms, np.where(points.left * right < 0, right, 1))
+    closing = _UNSIGNED - np.log(np.maximum(right - left, 1e-300) / yardstick) / 8
     height = np.where(left * right > 0, np.sign(right) * np.log(left / right), np.where(left > right, 0, closing))
     telling = ~points.equality & ~points.trivial & (abs(points.gap) > marks.noise) & np.isfinite(height)
     height = np.where(telling, height, FLOOR)
@@ -64,6 +77,10 @@ class Screen:
     def __init__(self, claim: Claim, rng: np.random.Generator) -> None:
         self.claim, self.rng, self.is_users = claim, rng, claim.place.role == "user"
         self.builds_stacks, self.reads_stacks = True, claim.stacked or self.is_users
+
+    @property
+    def takes_stacks(self) -> bool:
+        return self.builds_stacks and self.reads_stacks
 
     def build(self, tape: Tape, *, verify: bool = True) -> Case | None:
         """The stack of a tape's cases, unless the builder does not allow for the leading axis of a stack."""
@@ -84,9 +101,19 @@ class Screen:
         stack = self.build(tape, verify=verify)
         with np.errstate(all="ignore"):
             if stack and self.reads_stacks and (marks := self._judge_together(tape, stack, verify)):
-                found = marks.case_verdicts, marks.case_ratios, heights(marks), marks.ratios_by_label()
+                found = (
+                    marks.case_verdicts,
+                    marks.case_ratios,
+                    sure_ratios(marks),
+                    heights(marks),
+                    marks.ratios_by_label(),
+                )
                 return Screened(tape, stack, *found, trusted=verify and self.claim.stacked)
-            return self._judge_apart(tape, stack)
+            if stack and self.reads_stacks and len(tape.entries) >= _LEAST_HALVED:
+                # One case that breaks down stops its whole stack.
+                halves = (replace(tape, entries=entries) for entries in np.array_split(tape.entries, 2))
+                return _joined(tape, stack, [self.judge(half, verify=verify) for half in halves])
+            return _joined(tape, stack, [self._judge_alone(case, tape) for case in self.members(tape, stack)])
 
     def _judge_together(self, tape: Tape, stack: Case, verify: bool) -> Marks[Reading] | None:
         with _whatever_fails():
@@ -96,7 +123,7 @@ class Screen:
                 if not (verify and self.is_users) or self._agrees(marks, stack):
                     return marks
             except (*BREAKDOWNS, Skipped, Unresolved):
-                return None  # one such case stops the whole stack
+                return None
         self.reads_stacks = False
         return None
 
@@ -109,36 +136,44 @@ class Screen:
         gaps = abs(together.left[:, index] - alone.left) + abs(together.right[:, index] - alone.right)
         return not (gaps > alone.size / 2**30 + marks.noise[:, index]).any()
 
-    def _judge_apart(self, tape: Tape, stack: Case | None) -> Screened:
-        count, arithmetic = len(tape.entries), suited(Float64(), tape)
-        verdicts, ratios, columns = np.zeros(count, int), np.full(count, NO_RATIO), list[Array]()
-        by_label: dict[str, Array] = {}
-        for index, case in enumerate(self.members(tape, stack)):
-            verdicts[index], column = Verdict.SUSPECT, np.zeros(0)
-            with _whatever_fails():  # the case is then judged again, where its error is reported
-                judgement = Trial(self.claim, case).judge(arithmetic)
-                verdicts[index], ratios[index] = judgement.verdict, judgement.ratio or NO_RATIO
-                if judgement.marks:
-                    column = heights(judgement.marks)
-                    for label, ratio in judgement.marks.ratios_by_label():
-                        row = by_label.setdefault(label, np.full(count, NO_RATIO))
-                        row[index] = max(row[index], ratio)
-            columns.append(column)
-        table = np.full((max(1, *map(len, columns)), count), FLOOR)
-        for index, column in enumerate(columns):
-            table[: len(column), index] = column
-        return Screened(tape, stack, verdicts, ratios, table, list(by_label.items()), trusted=True)
+    def _judge_alone(self, case: Case, tape: Tape) -> Screened:
+        verdict, ratio, sure, column, by_label = Verdict.SUSPECT, None, np.zeros(1), np.full(1, FLOOR), []
+        with _whatever_fails():  # a suspect is judged again, and its error is reported there
+            verdict, ratio, marks, *_ = Trial(self.claim, case).judge(suited(Float64(), tape))
+            if marks:
+                sure = sure_ratios(marks)[None]
+                column, by_label = heights(marks), [(label, row[None]) for label, row in marks.ratios_by_label()]
+        ratios = np.array([NO_RATIO if ratio is None else ratio])
+        return Screened(tape, case, np.array([verdict]), ratios, sure, column[:, None], by_label, trusted=True)
 
-    def fresh(self, template: Tape, count: int) -> Tape:
+    def fresh(self, template: Tape, count: int, *, same_scales: bool = False) -> Tape:
         """`count` random cases of one random shape, or fewer if they are large."""
-        played = build(self.claim, template.blank(), self.rng)[1]
+        build_from(self.claim, draw := TapeDraw(template.blank(), self.rng))
+        played = draw.played
         size = played.dimension or played.reach.dimension or 5
         numbers = (1 + size) ** 2 * (1 + (played.horizon or played.reach.horizon or 8)) + len(played.entries)
         shape = max(1, min(count, _STACK_NUMBERS // numbers)), len(played.entries)
-        return replace(played, entries=self.rng.integers(2**16, size=shape, dtype=np.uint16))
+        entries = self.rng.integers(2**16, size=shape, dtype=np.uint16)
+        if same_scales:
+            entries[:, draw.scale_words] = played.entries[draw.scale_words]
+        return replace(played, entries=entries)
 
 
-_STACK_NUMBERS = 2**19  # in one matrix at all times, over the stack; this bounds the memory
+def _joined(tape: Tape, stack: Case | None, parts: list[Screened]) -> Screened:
+    """The results of consecutive parts of a stack, as one."""
+    verdicts, ratios = np.concatenate([p.verdicts for p in parts]), np.concatenate([p.ratios for p in parts])
+    table, start = np.full((max(len(part.heights) for part in parts), len(verdicts)), FLOOR), 0
+    by_label: dict[str, Array] = {}
+    for part in parts:
+        span = slice(start, start := start + len(part.verdicts))
+        table[: len(part.heights), span] = part.heights
+        for label, row in part.ratios_by_label:
+            whole = by_label.setdefault(label, np.full(len(verdicts), NO_RATIO))
+            whole[span] = np.maximum(whole[span], row)
+    sure = np.concatenate([part.sure_ratios for part in parts])
+    return Screened(
+        tape, stack, verdicts, ratios, sure, table, list(by_label.items()), all(part.trusted for part in parts)
+    )
 
 
 @contextmanager

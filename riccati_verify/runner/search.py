@@ -11,7 +11,7 @@ from math import inf
 import numpy as np
 
 from riccati_strategies import Case, Reach, Tape
-from riccati_strategies.reach import PLAIN, WIDE
+from riccati_strategies.reach import CLIMBED, PLAIN, WIDE
 from riccati_verify.arithmetic import Verdict
 from riccati_verify.evidence import Claim
 from riccati_verify.evidence.records import ClaimRecord
@@ -32,8 +32,7 @@ _ROUNDS = 8  # of `cases` examples each, to make up for repeated, skipped and un
 _LEAST_ROUND = 50
 _SHRINKING_SECONDS = 10
 _ATTEMPTS_AT_A_SIZE = 6
-# Fine entries at moderate scales most often: there lie the bounds that are only slightly too small.
-_CLIMBED = (WIDE[2], WIDE[5], WIDE[2], WIDE[7], WIDE[2], WIDE[4], WIDE[5], Reach(True, 3, 4, WIDE[2].grain))
+_LOOSE = 1 / 4  # a bound whose ratio stays below this gets only a third of the climbs
 
 
 def derive_seed(*parts: object) -> int:
@@ -106,7 +105,7 @@ class _Audit:
         self.drawn = 0  # Hypothesis's cases that were decided
         self.spent = self._since = 0.0  # on the other moves
         self.sizes: list[Sizes] = []
-        self.climbed = 0
+        self.climbs = 0
 
     def run(self) -> None:
         effort, adjustable = self.effort, adjustable_sizes(self.claim) if self.effort.sizes else set()
@@ -117,7 +116,7 @@ class _Audit:
         if effort.surveys:
             self._draw(min(8, effort.cases), "first")
             self._survey(effort.surveys // 3)
-            self._climb(effort.climbs // 4)
+            self._climb(effort.climbs // 8)
         if effort.mixed:
             self._draw(effort.mixed, "mixed")
         for attempt in range(_ROUNDS):
@@ -125,7 +124,7 @@ class _Audit:
         for sizes in self.sizes:
             self._grow(sizes)
         self._survey(effort.surveys - effort.surveys // 3)
-        self._climb(effort.climbs - effort.climbs // 4)
+        self._climb(effort.climbs)
 
     def _is_over(self) -> bool:
         return self.tally.is_violated or self.spent + time.process_time() - self._since > self.effort.seconds
@@ -140,8 +139,9 @@ class _Audit:
         def visit(case: Case, tape: Tape) -> bool:
             if (key := fingerprint(case)) not in self.visited:
                 self.visited.add(key)
+                before = self.tally.decided
                 if trial := self.hunt.examine(case, tape):
-                    self.drawn += 1
+                    self.drawn += self.tally.decided - before
                     self.tally.look_for_witnesses(trial, suited(self.hunt.arithmetic, tape))
             return is_done()
 
@@ -169,26 +169,22 @@ class _Audit:
                     return
                 sizes = self.sizes[k // 3 % len(self.sizes)] if self.sizes and k % 3 == 2 else (None, None)
                 reach = WIDE[0] if any(sizes) and k % 2 else reach
-                stacks = self.hunt.screen.reads_stacks and self.hunt.screen.builds_stacks
-                population = (8 if stacks else 1) * (1 if any(sizes) else 8)
+                population = (8 if self.hunt.screen.takes_stacks else 1) * (1 if any(sizes) else 8)
                 self.hunt.survey(self.hunt.screen.fresh(self._template(reach, sizes), population))
 
-    def _climb(self, count: int) -> None:
+    def _climb(self, until: int) -> None:
+        """Make climbs until there have been so many. Every eighth is larger than usual."""
         effort = self.effort
         with self._timed():
-            for _ in range(count):
-                if self._is_over() or not self.tally.can_climb:
+            while self.climbs < until and self.tally.can_climb and not self._is_over():
+                if self.climbs > effort.climbs / 3 and 0 < self.tally.worst_searched < _LOOSE:
                     return
-                sizes = (
-                    self.sizes[self.rng.integers(len(self.sizes[:3]))]
-                    if self.sizes and self.climbed % 5 == 4
-                    else (None, None)
-                )
-                template = self._template(_CLIMBED[self.climbed % len(_CLIMBED)], sizes)
-                self.climbed += 1
-                self.hunt.ascend(
-                    template, shapes=3, population=effort.population, generations=effort.generations, stop=self._is_over
-                )
+                # A single climb should not always be of the same sort.
+                reach = CLIMBED[self.climbs % len(CLIMBED) if effort.climbs > 1 else self.rng.integers(len(CLIMBED))]
+                self.climbs += 1
+                grown = self.sizes and self.climbs % 8 == 0
+                sizes = self.sizes[self.rng.integers(len(self.sizes[:3]))] if grown else (reach.dimension, None)
+                self.hunt.ascend(self._template(reach, sizes), 2, effort.population, effort.generations, self._is_over)
 
     def _template(self, reach: Reach, sizes: Sizes) -> Tape:
         return self.hunt.template(replace(reach, dimension=sizes[0], horizon=sizes[1]))

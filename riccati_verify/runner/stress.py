@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riccati_strategies import Reach, Tape
-from riccati_strategies.reach import PLAIN, WIDE
+from riccati_strategies.reach import CLIMBED, PLAIN, WIDE
 from riccati_verify.arithmetic import Verdict
 from riccati_verify.evidence import Claim
 from riccati_verify.evidence.records import ClaimRecord
@@ -128,13 +128,13 @@ class _Shard:
         costs[size] = costs.get(size, 0) + time.monotonic() - start
 
     def _ascend(self) -> None:
-        reach = self._wide()
+        reach = CLIMBED[self.rng.integers(len(CLIMBED))]
         if self.costs and self.rng.random() < 1 / 4:
             name = str(self.rng.choice(list(self.costs)))
             reach = replace(reach, **{name: int(self.rng.integers(4, max(self.costs[name], default=4) + 1))})  # type: ignore[arg-type]
         template = self.hunt.template(reach, self.sizes)
         self.hunt.ascend(
-            template, shapes=3, population=64, generations=100, stop=lambda: time.monotonic() > self.deadline
+            template, shapes=2, population=48, generations=150, stop=lambda: time.monotonic() > self.deadline
         )
 
     def _recheck(self) -> None:

@@ -29,7 +29,7 @@ from riccati_verify.runner.trial import Trial
 _WITNESSES = 3  # suspects kept for each false variant, until one is confirmed
 _CROSS_CHECKS = 3  # cases tried, until mpmath resolves one
 # Once a float is known to spoil a claim, only a gap that a far larger nudge cannot explain is a counterexample.
-_NUDGE, _LARGE_NUDGE = 2.0**-42, 2.0**-12
+_LARGE_NUDGE = 2.0**-12
 
 
 class Decided(NamedTuple):
@@ -111,7 +111,7 @@ class Tally:
             # Now and then a rounded float is short by chance.
             gap, size = abs(reading.gap[judgement.point]), abs(reading.size[judgement.point])
             return self.floats if gap * 2**24 < size else trial.floats_behind(judgement, _LARGE_NUDGE)
-        return trial.floats_behind(judgement, _NUDGE)
+        return trial.floats_behind(judgement)
 
     def count(self, trial: Trial, judgement: Judgement, *, pinned: bool = False, measured: bool = True) -> None:
         """Count one case. Unless it is `measured`, it is left out of the scope, which saves time."""

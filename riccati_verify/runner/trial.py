@@ -107,7 +107,7 @@ class Trial:
         judgements = (self.judge(Balls(bits), variant) for bits in (Balls.bits, 8 * Balls.bits))
         return next((j.reading.arithmetic for j in judgements if j.reading and j.verdict == Verdict.VIOLATED), None)
 
-    def floats_behind(self, violation: Judgement, share: float) -> list[float]:
+    def floats_behind(self, violation: Judgement, share: float = 2.0**-42) -> list[float]:
         """The Python floats inside the claim, if nudging them by this share of their size accounts for every gap."""
         marks, nudge = violation.marks, Nudge(share)
         if not marks or any(isinstance(piece, Statistical) for piece in self.evidence):

@@ -37,6 +37,8 @@ class Draw(ABC):
         self.batch, self.reach, self.wide = batch, reach, reach.wide
         self.fixed = {"dimension": dimension, "horizon": horizon}
         self.asked: set[str] = set()  # which of the two the builder has asked for
+        self.used = 0  # words so far, for each case
+        self.scale_words: list[int] = []  # the places of those that set a scale
         self.regimes: set[str] = {"wide"} if reach.wide else set()
         self.rounded: list[np.ufunc] | None = None  # see `exactness`
 
@@ -119,6 +121,7 @@ class Draw(ABC):
         """A positive factor for each case: 1 in a plain one, and from 2^-24 to 2^24 in the widest."""
         if not self.wide:
             return self.zeros() + 1
+        self.scale_words.append(self.used)
         exponent = self.exponents(self.reach.scales)
         steps = 2 ** min(bits, self.reach.grain)
         return np.asarray(2 ** np.floor(exponent) * np.round(2 ** (exponent % 1) * steps) / steps)

@@ -81,10 +81,10 @@ def trajectories(
 @family
 @stating(_of_pairs)
 def trajectory_pairs(draw: Draw, /, **options: Any) -> dict[str, Any]:
-    """`system`, `P`, `Q` and `t`, with the options of `trajectories`. A quarter of the pairs are close."""
+    """`system`, `P`, `Q` and `t`, with the options of `trajectories`. At least a quarter of the pairs are close."""
     case = trajectories(**options).builder(draw)
     system = case["system"]
-    if draw.sometimes(4):
+    if draw.sometimes(2 if draw.wide else 4):
         Q = draw_nearby(draw, case["P"])
     else:
         Q = draw_admissible(draw, system) if options.get("admissible") else draw_covariance(draw, system.d)

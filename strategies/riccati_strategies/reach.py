@@ -16,6 +16,10 @@ class Reach:
     horizon: int | None = None
     past_limits: bool = False  # grow even where it states one
 
+    @property
+    def is_large(self) -> bool:
+        return (self.dimension or 0) > 3 or self.horizon is not None
+
 
 PLAIN = Reach()
 MOST_GRAIN = 10
@@ -31,6 +35,15 @@ WIDE = (
     Reach(True, scales=8, grain=MOST_GRAIN),
     Reach(True, scales=2, units=10),
     Reach(True, scales=MOST_SCALES, grain=MOST_GRAIN),
+)
+
+# Fine entries, mostly at moderate scales and in few dimensions, where an optimizer converges.
+CLIMBED = tuple(
+    Reach(True, scales, units, MOST_GRAIN, dimension)
+    for scales, units, dimension in [
+        *[(8, 3, 2), (2, 0, None), (8, 0, 2), (8, 0, 1), (12, 3, 2), (2, 0, 3), (8, 3, 2), (MOST_SCALES, 0, None)],
+        *[(8, 3, 2), (2, 0, 2), (12, 3, 2), (8, 3, None), (8, 3, 2), (MOST_SCALES, 10, 2), (8, 3, 3)],
+    ]
 )
 
 

@@ -39,7 +39,6 @@ class TapeDraw(Draw):
         super().__init__(tape.entries.shape[:-1], tape.dimension, tape.horizon, tape.reach)
         self._tape, self._rng, self._entries = tape, rng, tape.entries
         self._shape: list[int] = []
-        self._used = 0
 
     def index(self, count: int) -> int:
         if len(self._shape) < len(self._tape.shape):
@@ -50,22 +49,22 @@ class TapeDraw(Draw):
         return index
 
     def words(self, count: int) -> NDArray[np.uint16]:
-        start, self._used = self._used, self._used + count
-        while self._used > self._entries.shape[-1]:
+        start, self.used = self.used, self.used + count
+        while self.used > self._entries.shape[-1]:
             self._entries = np.concatenate([self._entries, self._new_words()], axis=-1)
-        return self._entries[..., start : self._used]
+        return self._entries[..., start : self.used]
 
     def _new_index(self, count: int) -> int:
         return int(self._rng.random() * count) if self._rng else 0
 
     def _new_words(self) -> NDArray[np.uint16]:
-        size = (*self.batch, max(self._used, 128))
+        size = (*self.batch, max(self.used, 128))
         return self._rng.integers(2**16, size=size, dtype=np.uint16) if self._rng else np.zeros(size, np.uint16)
 
     @property
     def played(self) -> Tape:
         """Exactly the choices made so far."""
-        return replace(self._tape, shape=tuple(self._shape), entries=self._entries[..., : self._used])
+        return replace(self._tape, shape=tuple(self._shape), entries=self._entries[..., : self.used])
 
 
 class HypothesisDraw(TapeDraw):
@@ -83,7 +82,7 @@ class HypothesisDraw(TapeDraw):
         if self._entries.size < _MOST_DRAWN:
             return np.array(256 * octets.astype(int), np.uint16)
         # Hypothesis refuses long examples, so now a few bytes seed many. Zeros still give the simplest entries.
-        return np.random.default_rng(octets).integers(2**16 if octets.any() else 1, size=self._used, dtype=np.uint16)
+        return np.random.default_rng(octets).integers(2**16 if octets.any() else 1, size=self.used, dtype=np.uint16)
 
 
 class UniformHypothesisDraw(HypothesisDraw):
