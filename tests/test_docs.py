@@ -23,7 +23,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["docs/claims.md", "docs/strategies.md"])
+@pytest.mark.parametrize("page", ["docs/claims.md", "docs/strategies.md", "docs/models.md", "docs/statistics.md"])
 def test_python_examples_run_and_their_claims_hold(page, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
     defined = runpy.run_path(str(tmp_path / "page.py")).values()

@@ -24,7 +24,7 @@ _CONSTANTS = {
     "paper": "The constant is the paper's.",
     "ours": "The constant is ours: a violation would refute our derivation, not the paper.",
 }
-_MOST_ENTRIES = 1600
+_MOST_ENTRIES = 400
 
 
 def status_counts(report: Report) -> dict[str, int]:
