@@ -22,12 +22,13 @@ from riccati_verify.arithmetic import (
     number,
     ones,
     square_root,
+    stack,
 )
 from riccati_verify.claims.cases.agreement import agree
 from riccati_verify.claims.cases.blocks import LONG_RUN, coupled_pairs
 from riccati_verify.claims.cases.chains import PLANAR_CHAIN, SCALAR_CHAIN
 from riccati_verify.claims.cases.ensembles import chain_of, rounded, simulated
-from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, Evidence, Rarely, claim
+from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, Evidence, Rarely, claim, require
 from riccati_verify.theory.blocks import bdiag, partition
 from riccati_verify.theory.closed_forms.chains import middle_row_bias, modal_bias, symmetric_steady_bias
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
@@ -42,7 +43,7 @@ from riccati_verify.theory.closed_forms.localized_flow import (
 from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, literal_analysis
 from riccati_verify.theory.kalman import Gaussian, kalman_filter
 from riccati_verify.theory.localized import BlockModel, blockwise, localized_analysis, localized_filter, localized_gain
-from riccati_verify.theory.riccati import analysis, closed_loop, gain, iterate, riccati
+from riccati_verify.theory.riccati import analysis, closed_loop, gain, iterate, riccati, trajectory
 from riccati_verify.theory.system import SplitSystem, System
 
 
@@ -192,6 +193,10 @@ def simulated_mean_error(model: BlockModel, members: Matrix, P: Matrix, t: int, 
     predicts: along its main axis it is neither longer nor shorter than 3/2 standard deviations more often than it
     should be."""
     N, beyond = members.shape[1], chi_square_tail(1, 9 / 4)
+    flows = trajectory(model, P, t) + localized_trajectory(model, Ensemble.of(members).covariance, t)
+    require(norm(stack(flows)) * norm(model.G) < 2**20, "sensors this precise are beyond a simulation in float64")
+    signal, error = norm(model.A**t @ P @ model.A.T**t), norm(_predicted(model, members, P, N, t).analysis)
+    require(signal < 2**40 * error, "the error would be lost in the rounding of the signal")
     with simulated(model) as coupled:
         members, P = rounded(members), rounded(P)
         root = square_root(_sources(coupled, P, N, t))
