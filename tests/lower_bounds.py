@@ -46,6 +46,7 @@ def try_commands(programs, folder):
     run("audit", "--claims", CONJECTURE, "--out=mine", exits=1)
     run("replay", next(folder.glob("mine/cases/*.json")), "--claims", CONJECTURE, exits=1)
     run("stress", "prop18.closed-loop", "prop18.norm", "--duration=2", exits=0)
+    run("sharpest", "prop18.norm", "--duration=2", exits=0)
     run("check", "model.mat", "--discrete", exits=0)
     run("conform", "subject.py:update", "--kind=kalman", "--cases=5", exits=1)
 

@@ -1,13 +1,14 @@
 """The derivations of our constants, from docs/constants, so that a report can carry them and link to them offline."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markdown_it.token import Token
+from markupsafe import Markup, escape
 
 from riccati_verify.evidence.records import ClaimRecord
 from riccati_verify.report.typeset import mathematics
@@ -68,16 +69,18 @@ def _as_html(page: str, source: str, included: tuple[str, ...]) -> Markup:
         target = name.removesuffix(".md") or page
         return f"[{link[1]}](#{_anchor(target, heading)})" if target in included else link[1]
 
-    def text(renderer: Any, tokens: Any, index: int, *_: object) -> str:
-        return mathematics(tokens[index].content)
+    def unescaped(token: Token) -> str:
+        return re.sub(r"\\([*_])", r"\1", token.content)
 
-    def heading(renderer: Any, tokens: Any, index: int, *_: object) -> str:
-        return Markup('<h4 id="{}">').format(_anchor(page, tokens[index + 1].content.replace("\\", "")))
-
+    rules: dict[str, Callable[[Sequence[Token], int], str]] = {
+        "text": lambda tokens, i: str(mathematics(tokens[i].content)),
+        "code_block": lambda tokens, i: f'<p class="display lines">{mathematics(unescaped(tokens[i]))}</p>',
+        "heading_open": lambda tokens, i: f'<h4 id="{escape(_anchor(page, unescaped(tokens[i + 1])))}">',
+        "heading_close": lambda tokens, i: "</h4>",
+    }
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
-    markdown.add_render_rule("text", lambda *arguments: str(text(*arguments)))
-    markdown.add_render_rule("heading_open", lambda *arguments: str(heading(*arguments)))
-    markdown.add_render_rule("heading_close", lambda *_: "</h4>")
+    for name, rule in rules.items():
+        markdown.add_render_rule(name, lambda _, tokens, i, *__, rule=rule: rule(tokens, i))
     source = re.sub(r"\[([^\]]*)\]\(([\w./-]+\.\w+(?:#[\w-]+)?|#[\w-]+)\)", relink, source)
     # In these pages a lone * or _ is part of a symbol, and never emphasis.
     source = re.sub(r"(`[^`]*`|\]\(#[\w-]+\)|\\.|\*\*)|[*_]", lambda mark: mark[1] or f"\\{mark[0]}", source)

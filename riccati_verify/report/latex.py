@@ -71,7 +71,10 @@ def counterexample(record: ClaimRecord, finding: Finding) -> str:
         [
             f"{prose(text.failure(finding), ours=ours)}, on the case",
             *_centred(inputs),
-            f"There we find {'; '.join(figures)}.",
+            "with these figures:",
+            r"\begin{itemize}",
+            *(rf"\item {{}}{figure}" for figure in figures),
+            r"\end{itemize}",
             *_centred(shown),
         ]
     )

@@ -8,7 +8,7 @@ import unicodedata
 
 _BRACKETED = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
 _LETTER = r"(?:[^\W\d_⁰¹²³⁴⁵⁶⁷⁸⁹₀-₉½][\u0300-\u036f]*)"
-_INDEX = rf"(?:\d+(?:\.\d+)?|[A-Za-z]+(?![\u0300-\u036f])|{_LETTER}|[∞*½♯])"
+_INDEX = rf"(?:\d+(?:\.\d+)?|[a-z]+(?![\u0300-\u036f])|{_LETTER}|[∞*½♯])"
 _SCRIPT = rf"{_BRACKETED}|-?{_INDEX}(?:(?<!\d),(?:[a-z](?![\w(])|\*))?"
 _RADICAND = rf"{_BRACKETED}|\|[^|]+\||[A-Za-z]{{2,}}{_BRACKETED}|{_INDEX}(?:_(?:{_SCRIPT}))?"
 _SYMBOL = re.compile(

@@ -113,6 +113,7 @@ def test_every_link_within_a_page_has_its_target(whole, tmp_path):
     ids = re.findall(r'<(?!g |path |clipPath )\w+ [^>]*\bid="(.*?)"', files["report.html"])
     links = re.findall(r'<a href="#(.*?)"', files["report.html"]) + re.findall(r"html#(.*?)\)", files["report.md"])
     assert set(links) <= set(ids) and len(ids) == len(set(ids))
+    assert "\\_" not in files["report.html"]
     assert derivations.behind(each for each in whole.claims if each.id == "thm11.bound")
 
 

@@ -21,6 +21,7 @@ from riccati_verify.report.typeset import as_plain_text, mathematics, with_formu
         ("A^(t-1)", "A^{t - 1}"),
         ("ρ^(2(t-s))", "ρ^{2 ( t - s )}"),
         ("A_u^-t'", "A_{u}^{- t} ′"),
+        ("B_tP", "B_{t} P"),
         ("O_F,t", "O_{F , t}"),
         ("p̄_u,*", r"\bar{p}_{u , *}"),
         ("P⁰∞", "P^{0}_{∞}"),
