@@ -21,11 +21,11 @@ from riccati_verify.report.files import file_stem
 from riccati_verify.runner.time_limit import time_limit
 
 _MORE_TIMES, _MOST_BLOCKS, _MOST_MEMBERS = 4, 3, 4
-_ENOUGH = 25_000  # once a bounded proof has taken this much work, it goes to no later time
+_ENOUGH = 30_000  # once a bounded proof has taken this much work, it goes to no later time
 
 
 @dataclass
-class Outcome:
+class Attempted:
     """`proved_variants` are the false variants that were proved too, within the same limits. There should be none."""
 
     proof: Proof | None
@@ -40,7 +40,9 @@ def with_proof(claim: Claim, record: ClaimRecord) -> ClaimRecord:
         with time_limit(f"the proof of {claim.id}"):
             outcome = prove(claim)
     except Exception as error:  # the sampled verdict stands, whatever becomes of the proof
-        outcome = Outcome(Proof(status="not-proved", reason=f"the attempt ended in {type(error).__name__}: {error}"), [])
+        outcome = Attempted(
+            Proof(status="not-proved", reason=f"the attempt ended in {type(error).__name__}: {error}"), []
+        )
     record.proof = outcome.proof
     refuted = {variant.name for variant in record.false_variants if variant.refuted}
     bounded = outcome.proof is not None and outcome.proof.status == "bounded"
@@ -51,15 +53,15 @@ def with_proof(claim: Claim, record: ClaimRecord) -> ClaimRecord:
     return record
 
 
-def prove(claim: Claim) -> Outcome:
+def prove(claim: Claim) -> Attempted:
     """The proof is None if there was nothing to attempt: no hypotheses are stated, or it is a bound on numbers."""
     if claim.kind in ("probability", "rate") or not (guard := guard_of(claim)):
-        return Outcome(None, [])
+        return Attempted(None, [])
     attempt = _Attempt(claim, guard)
     proof = unless_it_fails(attempt.proof)
     if attempt.is_numerical and claim.kind != "identity":
-        return Outcome(None, [])
-    return Outcome(proof, attempt.proved_variants(proof))
+        return Attempted(None, [])
+    return Attempted(proof, attempt.proved_variants(proof))
 
 
 class _Attempt:
@@ -117,6 +119,8 @@ class _Attempt:
         """A proof for each setting. If work runs short after two times or more, the extent ends there."""
         parts: list[Part] = []
         self._searches = []
+        if extent.t and extent.J:  # each time costs several times the last
+            extent = replace(extent, J=(extent.J[0], max(extent.J[0], 2)))
         for t, settings in groupby(extent.settings(), lambda setting: setting.t):
             shorter = t is not None and extent.t and t >= extent.t[0] + 2 and replace(extent, t=(extent.t[0], t - 1))
             try:

@@ -23,7 +23,7 @@ class OutOfWork(Exception):
 class Budget:
     """Counts work, so that a verdict does not depend on the machine. Processor time is only a backstop."""
 
-    def __init__(self, work: int = 400_000, seconds: float = 20) -> None:
+    def __init__(self, work: int = 600_000, seconds: float = 20) -> None:
         self.spent, self.work, self._deadline = 0, work, time.process_time() + seconds
 
     def spend(self, work: int) -> None:

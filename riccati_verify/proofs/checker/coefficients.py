@@ -55,4 +55,4 @@ def is_positive(c: Coefficient) -> bool:
 
 def length(c: Coefficient) -> int:
     """Roughly how many times longer than a small fraction it takes to compute with."""
-    return 4 * len(c.top) * len(c.bottom) if isinstance(c, Quotient) else 1 + int(c.height_bits()) // 500
+    return 2 * len(c.top) * len(c.bottom) if isinstance(c, Quotient) else 1 + int(c.height_bits()) // 100

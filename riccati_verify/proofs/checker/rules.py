@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from zlib import crc32
 
 from riccati_verify.proofs.checker import series
-from riccati_verify.proofs.checker.coefficients import is_positive, length
+from riccati_verify.proofs.checker.coefficients import is_positive
 from riccati_verify.proofs.checker.terms import (
     ATOMS,
     Rejected,
@@ -82,7 +82,7 @@ class Step(NamedTuple):
 
 
 class Checker:
-    """Checks proofs. `spend` is told the size of each series that is computed, and may raise to end the work."""
+    """Checks proofs. `spend` is told of the work as it is done, and may raise to end the work."""
 
     def __init__(self, spend: Callable[[int], None]) -> None:
         self._spend, self._compute = spend, cache(self._computed)
@@ -140,18 +140,20 @@ class Checker:
         return expand(difference).states == 0
 
     def _computed(self, op: str, data: Any, *parts: series.Series) -> series.Series:
-        self._spend(sum(length(c) for F in parts for row in F.M.values() for c in row.values()) + 1)
+        self._spend(1)
         match op:
             case "constant":
                 return series.constant(data[0])
             case "multiple":
                 return series.multiple(data, *parts)
-            case "inverse":
-                return series.inverse(parts[0], data)
             case "transpose":
                 return series.transpose(*parts)
+            case "product" if not all(F.M for F in parts):  # a constant factor adds no states
+                return series.times(*parts)
             case "sum" | "product":
-                return (series.plus if op == "sum" else series.times)(*parts)
+                return series.minimal((series.plus if op == "sum" else series.times)(*parts), self._spend)
+            case "inverse":
+                return series.minimal(series.inverse(parts[0], data), self._spend)
         x, symmetric = data
         # Any base point is sound. Unequal ones give P - Q and I - A a chance to be inverted.
         return series.arbitrary(x, 2 + crc32(x.data.encode()) % 17 if x.op == "letter" else 1, symmetric)

@@ -1,12 +1,13 @@
 """The zero test. A rational expression is a power series U (I - Σ x M_x)^-1 V in variables x that do not commute."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from flint import fmpq
 
-from riccati_verify.proofs.checker.coefficients import Coefficient
+from riccati_verify.proofs.checker.coefficients import Coefficient, length
 from riccati_verify.proofs.checker.terms import Rejected, Term
 
 Row: TypeAlias = dict[Any, Coefficient]  # with no zero entries
@@ -14,11 +15,11 @@ Sparse: TypeAlias = dict[Any, Row]
 ONE = fmpq(1)
 
 
-class Variable:
+class Indeterminate:
     """One block of a matrix, less its base point."""
 
-    def __init__(self, symmetric: bool = False, T: "Variable | None" = None) -> None:
-        self.T: Variable = self if symmetric else T or Variable(T=self)
+    def __init__(self, symmetric: bool = False, T: "Indeterminate | None" = None) -> None:
+        self.T: Indeterminate = self if symmetric else T or Indeterminate(T=self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ def constant(x: Term) -> Series:
 def arbitrary(x: Term, base: int, symmetric: bool) -> Series:
     """A matrix of new variables, plus `base` times the identity if it is square."""
     rows, columns, m = range(len(x.rows)), range(len(x.columns)), len(x.columns)
-    blocks = {(i, j): Variable(symmetric and i == j) for i in rows for j in columns}
+    blocks = {(i, j): Indeterminate(symmetric and i == j) for i in rows for j in columns}
     blocks |= {(i, j): blocks[j, i].T for i, j in blocks if symmetric and i > j}
     M = {m + i: {(blocks[i, j], j): ONE for j in columns} for i in rows}
     V = _eye(columns) | {m + i: {i: fmpq(base)} for i in rows if x.rows == x.columns}
@@ -52,17 +53,17 @@ def multiple(c: Coefficient, F: Series) -> Series:
 
 def plus(F: Series, G: Series) -> Series:
     G = _renumbered(G, F.states)
-    return _minimal(Series(_plus(F.U, G.U), F.M | G.M, F.V | G.V, G.states))
+    return Series(_plus(F.U, G.U), F.M | G.M, F.V | G.V, G.states)
 
 
 def times(F: Series, G: Series) -> Series:
-    if not F.M:  # a constant factor needs no more states
+    if not F.M:
         return Series(_times(_times(F.U, F.V), G.U), G.M, G.V, G.states)
     if not G.M:
         return Series(F.U, F.M, _times(F.V, _times(G.U, G.V)), F.states)
     G = _renumbered(G, F.states)
     L = _times(F.V, G.U)
-    return _minimal(Series(F.U, _plus(F.M, _times(L, G.M)) | G.M, _times(L, G.V) | G.V, G.states))
+    return Series(F.U, _plus(F.M, _times(L, G.M)) | G.M, _times(L, G.V) | G.V, G.states)
 
 
 def inverse(F: Series, size: int) -> Series:
@@ -71,7 +72,7 @@ def inverse(F: Series, size: int) -> Series:
     W = _times(_times({i: {i: -ONE} for i in D_inv}, D_inv), _times(F.U, F.M))
     M = _plus(F.M, _times(F.V, W)) | {n + i: row for i, row in W.items()}
     V = _times(F.V, D_inv) | {n + i: row for i, row in D_inv.items()}
-    return _minimal(Series({i: {n + i: ONE} for i in range(size)}, M, V, n + size))
+    return Series({i: {n + i: ONE} for i in range(size)}, M, V, n + size)
 
 
 def transpose(F: Series) -> Series:
@@ -79,12 +80,12 @@ def transpose(F: Series) -> Series:
     return Series(G.U, {s: {(x.T, r): c for (x, r), c in row.items()} for s, row in G.M.items()}, G.V, G.states)
 
 
-def _minimal(F: Series) -> Series:
+def minimal(F: Series, spend: Callable[[int], None]) -> Series:
     """The same series with the fewest states, by Kalman's reduction. It is zero exactly when none remains."""
-    return _reversed(_restricted(_reversed(_restricted(F))))
+    return _reversed(_restricted(_reversed(_restricted(F, spend)), spend))
 
 
-def _restricted(F: Series) -> Series:
+def _restricted(F: Series, spend: Callable[[int], None]) -> Series:
     """The same series, whose states are a basis for the rows of U and their images under all products of the M_x."""
     basis: list[Row] = []
     index: dict[int, int] = {}  # of the basis row that begins at each state
@@ -105,6 +106,7 @@ def _restricted(F: Series) -> Series:
         for (x, s), c in _combination(row, F.M).items():
             images[x][s] = c
         M[k] = {(x, s): c for x, image in images.items() for s, c in coordinates(image).items()}
+        spend(sum(len(basis[s]) * length(c) for (_, s), c in M[k].items()) + 1)
     return Series(U, M, _times(dict(enumerate(basis)), F.V), len(basis))
 
 

@@ -16,6 +16,7 @@ from riccati_verify.proofs.search.forms import added, factors, multiplied, scale
 from riccati_verify.proofs.tracer.symbolic import product, subterms
 
 _EXAMPLES, _LEAST_DIMENSION = 8, 6
+_MOST_FITS = 12
 _MOST_PIECES, _MOST_CANDIDATES = 120, 1500
 _LEAST_WEIGHT = 1 / 4  # a congruence is a candidate if this much of it may fit under the gap
 
@@ -93,7 +94,6 @@ def _fitted(
     examples: list[Example], gap: Term, outers: list[Term], middles: list[Term]
 ) -> list[tuple[fmpq, Term, Term]]:
     """c, X and S for each term of the best sum with simple weights."""
-    from scipy.optimize import nnls  # slow to import
 
     def values(terms: list[Term]) -> Array:
         return np.array([[example(x) for example in examples] for x in terms])
@@ -102,7 +102,7 @@ def _fitted(
     eigenvalues, V = np.linalg.eigh(G := values([gap])[0])
     W = (V / np.sqrt(abs(eigenvalues) + 1e-7 * abs(eigenvalues).max(axis=-1, keepdims=True))[:, None, :]).mT
     upper, rank = np.triu_indices(len(G[0])), np.trace(W @ G @ W.mT, axis1=1, axis2=2)
-    candidates, columns = [], []
+    candidates = []
     for sorts, group in groupby(sorted(outers, key=lambda X: X.columns), lambda X: X.columns):
         if fitting := [S for S in middles if S.rows == sorts]:
             Xs, Ss = W @ values(alike := list(group)), values(fitting)
@@ -110,10 +110,25 @@ def _fitted(
             for i, j in np.argwhere((shares.max(axis=-1) * _LEAST_WEIGHT <= 1.001) & (shares.max(axis=-1) > 1e-9)):
                 candidates.append((shares[i, j].max(), alike[i], fitting[j], Xs[i], Ss[j]))
     candidates = sorted(candidates, key=lambda candidate: candidate[0] > 1.001)[:_MOST_CANDIDATES]
-    columns = [(X @ S @ X.mT)[:, *upper].ravel() for *_, X, S in candidates]
-    try:
-        weights = nnls(np.array(columns).T, (W @ G @ W.mT)[:, *upper].ravel())[0] if columns else []
-    except RuntimeError:  # it did not converge
-        return []
-    rounded = (fmpq(*Fraction(weight).limit_denominator(64).as_integer_ratio()) for weight in weights)
-    return [(c, X, S) for c, (_, X, S, *_) in zip(rounded, candidates, strict=True) if c]
+    columns = np.array([(X @ S @ X.mT)[:, *upper].ravel() for *_, X, S in candidates])
+    weights = _simple_weights(columns, (W @ G @ W.mT)[:, *upper].ravel()) if candidates else []
+    return [(c, X, S) for c, (_, X, S, *_) in zip(weights, candidates, strict=False) if c]
+
+
+def _simple_weights(columns: Array, target: Array) -> list[fmpq]:
+    """Nonnegative fractions that combine the columns into the target. A column with an odd weight is struck out."""
+    from scipy.optimize import nnls  # slow to import
+
+    for _ in range(_MOST_FITS):
+        try:
+            weights, residual = nnls(columns.T, target)
+        except RuntimeError:  # it did not converge
+            break
+        if residual > 1e-4:
+            break
+        simple = [Fraction(weight).limit_denominator(16) for weight in weights]
+        errors = abs(weights - np.array(simple, float))
+        if errors.max() < 1e-4:
+            return [fmpq(*weight.as_integer_ratio()) for weight in simple]
+        columns[np.where(errors < 1e-4, np.inf, weights).argmin()] = 0
+    return []

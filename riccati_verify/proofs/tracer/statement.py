@@ -15,7 +15,7 @@ from riccati_verify.proofs.tracer.symbolic import Symbolic, subterms
 from riccati_verify.proofs.tracer.unknowns import Time, Unknown, Untraceable, without_refusals
 
 
-class Pair(NamedTuple):
+class Compared(NamedTuple):
     """Two matrices that the evidence compares."""
 
     label: str
@@ -24,10 +24,10 @@ class Pair(NamedTuple):
     right: Any
 
 
-def pairs(evidence: Iterable[Evidence]) -> Iterator[Pair]:
-    def leaves(label: str, left: Any, right: Any) -> Iterator[Pair]:
+def pairs(evidence: Iterable[Evidence]) -> Iterator[Compared]:
+    def leaves(label: str, left: Any, right: Any) -> Iterator[Compared]:
         if not issubclass(type(left), list | tuple):
-            yield Pair(label, False, left, right)
+            yield Compared(label, False, left, right)
             return
         for index, sides in enumerate(zip(left, right, strict=True)):
             yield from leaves(f"{label}[{index}]", *sides)
@@ -36,7 +36,7 @@ def pairs(evidence: Iterable[Evidence]) -> Iterator[Pair]:
         if type(piece) is Equal:
             yield from leaves(piece.label, piece.left, piece.right)
         elif type(piece) is Loewner:
-            yield Pair(piece.label, True, piece.lower, piece.upper)
+            yield Compared(piece.label, True, piece.lower, piece.upper)
         else:
             raise Untraceable(f"its evidence is {type(piece).__name__}, and not Equal or Loewner", "numbers")
 
@@ -57,7 +57,7 @@ class Statement:
     evidence: list[Evidence]
 
     @cached_property
-    def sides(self) -> list[Pair]:
+    def sides(self) -> list[Compared]:
         """With terms in place of matrices."""
 
         def term(M: Any) -> Term:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
+from numbers import Real
 from typing import Any, Literal, NoReturn, TypeAlias
 
 from flint import fmpq
@@ -91,6 +92,8 @@ class Number(Unknown):
             return NotImplemented
         if not is_number(other) and issubclass(type(other), Unknown):
             return other._absorb()
+        if not isinstance(other, Number | Real | fmpq):
+            return self._absorb()
         value = None if self.value is None else operation(self.value, coefficient(other))
         return self._absorb() if value is None else Number(value, self._name, self._lack)
 
