@@ -70,8 +70,6 @@ class ExactMatrix(Matrix):
 class Exact(Arithmetic):
     """An arithmetic with no rounding, and so with no tolerance."""
 
-    exact = True
-
     def numbers(self, values: Any) -> Array:
         return np.asarray(np.frompyfunc(self.number, 1, 1)(np.asarray(values, object)), object)
 

@@ -50,6 +50,9 @@ class FloatMatrix(RoundedMatrix):
     def __truediv__(self, scalar: Scalar) -> Self:
         return type(self)(self.data / _per_matrix(scalar))
 
+    def _operand(self, other: Matrix) -> Any:
+        return other if isinstance(other, FloatMatrix) else super()._operand(other)
+
     def solve(self, right: Matrix) -> Self:
         data = self._operand(right).data
         if self.shape == (1, 1) and right.shape[0] == 1 and self.data.all():

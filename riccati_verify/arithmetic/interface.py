@@ -23,7 +23,7 @@ class Irrational(TypeError):
 
     def __init__(self) -> None:
         super().__init__(
-            "norms, roots and logarithms have no exact value: "
+            "norms, roots, eigenvalues, exp and log have no exact value: "
             "declare arithmetics=HIGH_PRECISION for an identity, or ROUNDED for a bound"
         )
 
@@ -241,7 +241,6 @@ class Arithmetic(ABC):
     name: ClassVar[str]  # as reports store it
     dtype: ClassVar[type] = object  # of arrays of its scalars
     bits: int  # of precision; only rounded arithmetics have it
-    exact: ClassVar[bool] = False
     rough: ClassVar[bool] = False  # whether a case that it leaves unresolved is worth another look
     cross_checks: ClassVar[bool] = False  # whether a case that it decides counts as the cross-check
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,7 +28,44 @@ def _patterns(shape: tuple[int, ...]) -> Array:
     return np.asarray(1 + _JITTER * rng.choice([-1, 1], size) * rng.uniform(1 / 2, 1, size))
 
 
-class JitteredMatrix(FloatMatrix):
+class ForgivingMatrix(FloatMatrix):
+    """In a stack, a matrix on which LAPACK fails gives NaN, so that it does not stop the others."""
+
+    __slots__ = ()
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        return Forgiving()
+
+    def solve(self, right: Matrix) -> Self:
+        try:
+            return super().solve(right)
+        except ZeroDivisionError:
+            if self.data.ndim == 2:
+                raise
+        singular = (np.linalg.slogdet(self.data)[0] == 0)[..., None, None]
+        return type(self)(np.linalg.solve(np.where(singular, np.nan, self.data), self._operand(right).data))
+
+    def eigenvalues(self) -> Array:
+        finite, spoilt = self._finite_part()
+        return np.asarray(finite.eigenvalues() + spoilt)
+
+    def moduli(self) -> Array:
+        finite, spoilt = self._finite_part()
+        return np.asarray(finite.moduli() + spoilt)
+
+    def eigh(self) -> tuple[Array, Self]:
+        finite, spoilt = self._finite_part()
+        values, vectors = finite.eigh()
+        return values + spoilt, type(self)(vectors.data + spoilt[..., None])
+
+    def _finite_part(self) -> tuple[FloatMatrix, Array]:
+        """The stack with zero for each matrix that is not finite, and a column that is NaN for those."""
+        is_finite = np.isfinite(self.data).all(axis=(-2, -1))[..., None]
+        return FloatMatrix(np.where(is_finite[..., None], self.data, 0)), np.where(is_finite, 0, np.nan)
+
+
+class JitteredMatrix(ForgivingMatrix):
     __slots__ = ()
     made: ClassVar[int] = 0
 
@@ -40,8 +77,11 @@ class JitteredMatrix(FloatMatrix):
     def arithmetic(self) -> Arithmetic:
         return Jittered()
 
-    def _operand(self, other: Matrix) -> Any:
-        return other if isinstance(other, FloatMatrix) else super()._operand(other)
+
+@dataclass(frozen=True)
+class Forgiving(Float64):
+    def matrix(self, values: ArrayLike) -> Matrix:
+        return ForgivingMatrix(np.asarray(values, float))
 
 
 @dataclass(frozen=True)
@@ -60,7 +100,7 @@ class WaryFloat64(Float64):
     """A point is decided, or suspect, only if its gap stands clear of what the jitter does to it."""
 
     def judge(self, read: Callable[[Arithmetic], Read]) -> Marks[Read]:
-        points = read(Float64(self.cases))
+        points = read(Forgiving(self.cases))
         moved = np.full(points.gap.shape, np.inf)
         with suppress(ArithmeticError, np.linalg.LinAlgError):
             if (again := read(Jittered(self.cases))).shapes == points.shapes:

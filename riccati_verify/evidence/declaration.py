@@ -15,7 +15,7 @@ from riccati_strategies import Case, Family
 from riccati_verify.errors import InputError
 from riccati_verify.evidence.arithmetics import EXACT, HIGH_PRECISION, RATIONAL, ROUNDED, Arithmetics
 from riccati_verify.evidence.gathering import gather
-from riccati_verify.evidence.late_binding import Variable, trapped
+from riccati_verify.evidence.late_binding import OuterVariable, trapped
 from riccati_verify.evidence.records import Role, Weight
 from riccati_verify.evidence.registry import registry
 from riccati_verify.evidence.relations import Evidence
@@ -82,7 +82,7 @@ class Claim:
     correction: Correction | None
     gap: str | None
     place: Place
-    outdated: list[Variable] = field(default_factory=list)  # variables that changed after its declaration
+    outdated: list[OuterVariable] = field(default_factory=list)  # variables that changed after its declaration
 
     @cached_property
     def parameters(self) -> Mapping[str, inspect.Parameter]:

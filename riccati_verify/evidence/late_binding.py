@@ -21,7 +21,7 @@ class LateBinding(InputError):
     """A claim used a variable that changes later in its file."""
 
 
-class Variable(NamedTuple):
+class OuterVariable(NamedTuple):
     """A place that holds a value: a global, a closure's cell, an attribute, or an item of a list or dictionary."""
 
     name: str  # of the outer variable that leads to it
@@ -45,9 +45,9 @@ def _content(value: Any) -> bytes | None:
     return value.tobytes() if isinstance(value, np.ndarray) else None
 
 
-def reachable_variables(check: Callable[..., Any], modules: Collection[str]) -> list[Variable]:
+def reachable_variables(check: Callable[..., Any], modules: Collection[str]) -> list[OuterVariable]:
     """Every variable that this function could read, through helpers and containers, within the user's `modules`."""
-    found, seen, waiting = list[Variable](), set[int](), list[tuple[str, Any]]([("", check)])
+    found, seen, waiting = list[OuterVariable](), set[int](), list[tuple[str, Any]]([("", check)])
     while waiting:
         name, holder = waiting.pop()
         if id(holder) not in seen:
@@ -58,7 +58,7 @@ def reachable_variables(check: Callable[..., Any], modules: Collection[str]) -> 
     return found
 
 
-def _contents(name: str, holder: Any, modules: Collection[str]) -> tuple[list[Variable], list[tuple[str, Any]]]:
+def _contents(name: str, holder: Any, modules: Collection[str]) -> tuple[list[OuterVariable], list[tuple[str, Any]]]:
     """The variables directly inside an object, and the objects that it holds for good."""
     if isinstance(holder, FunctionType) and holder.__globals__.get("__name__") in modules:
         variables = _items("", holder.__globals__)
@@ -80,15 +80,15 @@ def _contents(name: str, holder: Any, modules: Collection[str]) -> tuple[list[Va
     return [], [(name, holder.__wrapped__)] if callable(holder) and hasattr(holder, "__wrapped__") else []
 
 
-def _items(name: str, holder: Any) -> list[Variable]:
+def _items(name: str, holder: Any) -> list[OuterVariable]:
     keys = range(len(holder)) if isinstance(holder, list) else [k for k in holder if not str(k).startswith("__")]
     get, put = holder.__getitem__, holder.__setitem__
-    return [Variable(name or str(k), partial(get, k), partial(put, k), get(k), _content(get(k))) for k in keys]
+    return [OuterVariable(name or str(k), partial(get, k), partial(put, k), get(k), _content(get(k))) for k in keys]
 
 
-def _attribute(name: str, holder: Any, key: str) -> Variable:
+def _attribute(name: str, holder: Any, key: str) -> OuterVariable:
     get = partial(vars(holder).get, key) if isinstance(holder, type) else partial(getattr, holder, key)
-    return Variable(name, get, partial(setattr, holder, key), get(), _content(get()))
+    return OuterVariable(name, get, partial(setattr, holder, key), get(), _content(get()))
 
 
 class _Trap:
@@ -111,7 +111,7 @@ for _method in (*_USES.split(), *_BINARY.split(), *(f"r{operator}" for operator 
 
 
 @contextmanager
-def trapped(variables: Sequence[Variable]) -> Iterator[None]:
+def trapped(variables: Sequence[OuterVariable]) -> Iterator[None]:
     """Inside the block, using any of these variables raises LateBinding."""
     values = [variable.get() for variable in variables]
     for variable in variables:

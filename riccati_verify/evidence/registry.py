@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from riccati_verify.evidence.late_binding import Variable, reachable_variables
+from riccati_verify.evidence.late_binding import OuterVariable, reachable_variables
 
 
 @dataclass
@@ -16,7 +16,7 @@ class Registry:
     modules: set[str] = field(default_factory=set)  # the user's, whose variables are watched
     declared: list[Any] = field(default_factory=list)
     announced: list[str] = field(default_factory=list)
-    variables: dict[Any, list[Variable]] = field(default_factory=dict)  # of each claim, when it was declared
+    variables: dict[Any, list[OuterVariable]] = field(default_factory=dict)  # of each claim, when it was declared
 
     def add(self, declaration: Any, check: Any = None) -> None:
         self.declared.append(declaration)

@@ -28,8 +28,8 @@ def climb(
     rng: np.random.Generator,
     *,
     past_ties: bool = False,
-) -> Tape:
-    """The highest case found from the stack `start`, whose cases have these heights.
+) -> tuple[Tape, float]:
+    """The highest case found from the stack `start`, whose cases have these heights, and its height.
 
     The objective gives the heights of another stack. The climb ends when the distance to a tie stops closing or,
     if it is to go `past_ties`, when the ratio stops rising.
@@ -67,7 +67,7 @@ def climb(
                 vectorized=True,
                 seed=rng,
             )
-    return best
+    return best, history[-1]
 
 
 def _has_peaked(before: float, now: float) -> bool:

@@ -13,7 +13,7 @@ from riccati_verify.evidence import Claim
 from riccati_verify.runner.building import build_from
 
 
-class _Enough(BaseException):
+class _DrawnEnough(BaseException):
     """Ends a Hypothesis run early; it would treat an ordinary exception as a failure, and run the case again."""
 
 
@@ -50,9 +50,9 @@ def draw_cases(
             crashes.append(error)
             done = True
         if done:
-            raise _Enough
+            raise _DrawnEnough
 
-    with suppress(_Enough):
+    with suppress(_DrawnEnough):
         example()
     if crashes:
         raise crashes[0]

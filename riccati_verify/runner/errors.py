@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
+from pathlib import Path
 
 from riccati_verify.evidence.gathering import gather
 
@@ -24,6 +25,6 @@ def noting_crashes(problems: list[str]) -> Iterator[None]:
         frames = traceback.extract_tb(error.__traceback__)
         own = [after for before, after in pairwise(frames) if before.name == gather.__name__]
         own = [frame for frame in own if frame.filename != gather.__code__.co_filename]
-        place = f" (in {own[-1].name}, line {own[-1].lineno})" if own else ""
+        place = f" (in {own[-1].name}, {Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
         advice = "".join(f"; {remedy}" for symptom, remedy in _ADVICE.items() if re.search(symptom, str(error)))
         problems.append(f"{type(error).__name__}: {error}{place}{advice}")

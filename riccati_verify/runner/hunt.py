@@ -24,6 +24,7 @@ _LARGEST_CONFIRMED_AT_ONCE = 16
 _SUSPECTS_OF_A_STACK = 2
 _MOST_SPOILT_REDUCED = 3
 _SURVEYED_FOR_ONE = 3  # random cases for each one that starts a climb
+_FEW_GENERATIONS = 10
 _NEAR_A_TIE = -1 / 16
 _SPOILT = "its family's own sums rounded"
 
@@ -112,16 +113,27 @@ class Hunt:
                 raise Summit
             return height_of(screened, bound)
 
-        best = climb(
+        best, height = climb(
             replace(first.tape, entries=first.tape.entries[fittest]),
             first.heights[bound, fittest],
             objective,
             generations,
             self.rng,
         )
+        # From near a tie, the way over it is often a change in what the climb found not to matter.
+        if not self.tally.is_violated and generations > _FEW_GENERATIONS and height > _NEAR_A_TIE:
+            for share in (1 / 8, 1 / 3):
+                if not (self.tally.is_violated or stop()):
+                    self.pursue(self.screen.judge(self._relatives(best, share, 2 * len(first.verdicts)), verify=False))
         case = build(self.claim, best)[0]
         if not self.tally.is_violated and (self.arithmetic.rough or dimension(case) <= _LARGEST_CONFIRMED_AT_ONCE):
             self.examine(case, best)
+
+    def _relatives(self, tape: Tape, share: float, count: int) -> Tape:
+        """A stack of cases, each with about this share of the tape's entries drawn again."""
+        size = count, len(tape.entries)
+        fresh = self.rng.integers(2**16, size=size, dtype=np.uint16)
+        return replace(tape, entries=np.where(self.rng.random(size) < share, fresh, tape.entries))
 
     def _convict(self, tape: Tape, trial: Trial, arithmetic: Arithmetic) -> bool:
         """Keep a confirmed violation, and then its shrunk form; the first stays if the run is stopped."""

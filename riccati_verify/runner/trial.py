@@ -95,14 +95,14 @@ class Trial:
 
     def dismissal(self) -> Judgement | None:
         """That an apparent violation is only rounding, if balls show it. They are rigorous, and faster than mpmath."""
-        if self.claim.kind != "bound" or self.claim.arithmetics.final.exact:
+        if self.claim.kind != "bound" or not self.claim.arithmetics.rounds:
             return None
         judgement = self.judge(Balls())
         return judgement if judgement.verdict == Verdict.HOLDS else None
 
     def certification(self, variant: str | None = None) -> Arithmetic | None:
         """The balls that show this case to be a violation, if any do."""
-        if self.claim.kind in ("probability", "rate") or self.claim.arithmetics.final.exact:
+        if self.claim.kind in ("probability", "rate") or not self.claim.arithmetics.rounds:
             return None
         judgements = (self.judge(Balls(bits), variant) for bits in (Balls.bits, 8 * Balls.bits))
         return next((j.reading.arithmetic for j in judgements if j.reading and j.verdict == Verdict.VIOLATED), None)

@@ -41,7 +41,10 @@ def draw_nearby(draw: Draw, P: Array) -> Array:
     if draw.wide:  # in the units of P, or the sum would round
         sizes = np.sqrt(P.diagonal(axis1=-2, axis2=-1))
         sizes = power_of_two_below(np.where(sizes > 0, sizes, np.maximum(sizes.max(axis=-1, keepdims=True), 1)))
-        v = sizes[..., None] * draw_echelon(draw, P.shape[-1], 1, "general")
+        v = draw_echelon(draw, P.shape[-1], 1, "general")
+        if draw.sometimes():  # of one size in all the variables, as far as that stays exact
+            v = np.ceil(v * (sizes.min(axis=-1, keepdims=True) / sizes)[..., None] * 2**10) / 2**10
+        v = sizes[..., None] * v
     else:
         v = draw_factor(draw, P.shape[-1], 1)
     draw.note("close pair")
