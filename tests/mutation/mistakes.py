@@ -61,6 +61,36 @@ IN_VIEW = [
     Mistake("c_o lost from the constants of Theorem 40", "thm40", UNIFORM, {"(1 + b.w * self.p_bar) / b.c_o": "1 + b.w * self.p_bar"}),
 ]
 
+HELD_OUT = [
+    Mistake("the analysis closed loop for the forecast one in (63)", "prop18.closed", "riccati", {"system.A @ analysis_factor(system, P, K)": "analysis_factor(system, P, K) @ system.A"}),
+    Mistake("A for A' in the Gramian (68)", "prop18.riccati", "riccati", {"system.A.T @ O @ system.A": "system.A @ O @ system.A.T"}),
+    Mistake("the stable rank for the effective rank (17)", "eq59 eq17 prop33", "riccati", {"trace(P) / norm(P)": "trace(P @ P) / norm(P) ** 2"}),
+    Mistake("P restricted to U for P_uu", "asm1.coord", "system", {"W = self.T_inv[self.u, :]": "W = self.T[:, self.u].T"}),
+    Mistake("the factor 2 lost from (19)", "prop33 thm6.prob thm6.dim", "sampling", {"sqrt(2 * log(4 / delta) / N)": "sqrt(log(4 / delta) / N)"}),
+    Mistake("the linear term lost from (18)", "prop33", "sampling", {"(sqrt(x) + x)": "sqrt(x)"}),
+    Mistake("the log term lost from (158)", "prop33.exact prop33.small", "sampling", {"(sqrt(r_u) + sqrt(2 * log(4 / delta)))": "sqrt(r_u)"}),
+    Mistake("N degrees of freedom in (154)", "lem32", "sampling", {"rng.chisquare(n - np": "rng.chisquare(N - np"}),
+    Mistake("the Schur term lost from Q_t of (116)", "lem26", "factorization", {"self.O_uu - self.O_us @ self.C_s @ self.O_us.T": "self.O_uu"}),
+    Mistake("p and p̄ swapped in the bound of Lemma 25", "lem25", "constants/covariance_class", {"(self.p_bar / self.p - 1)": "(1 - self.p / self.p_bar)"}),
+    Mistake("the square lost from C_Ψ of (168)", "lem35", "constants/lipschitz", {"smallest_eigenvalue(system.R)) ** 2": "smallest_eigenvalue(system.R))"}),
+    Mistake("|H|² for |H|³ in C_K of (168)", "lem35", "constants/lipschitz", {"h**3": "h**2"}),
+    Mistake("1 - β² for 1 - β in (172)", "lem36 prop20", "constants/mean_errors", {"sqrt(self.tau) / (1 - beta)": "sqrt(self.tau) / (1 - beta**2)"}),
+    Mistake("the norm for the trace in ξ̄", "thm6", ACCURACY, {"gaussian_scale(trace(flow.information)": "gaussian_scale(norm(flow.information)"}),
+    Mistake("d_s lost from the repair of Theorem 6", "thm6.both thm6.dim thm6.rep thm6.prob", ACCURACY, {"(sqrt(d_s) + sqrt(2 * x))": "sqrt(2 * x)"}),
+    Mistake("the centre counted twice in Z_α", "kernel", "blocks", {"2 * zeta(alpha) - 1": "2 * zeta(alpha)"}),
+    Mistake("the decay norm taken to be submultiplicative", "lem37", MAJORANT, {"else 2**self.alpha * self.Z": "else number(1)"}),
+    Mistake("the Gronwall bound of Lemma 48 cut at first order", "asm8.coupled_det cor49 lem57 thm14.sharp", MAJORANT, {"(eta * u[i])": "(eta * betas[i])"}),
+    Mistake("the first block for the worst in (58)", "prop50", LOCAL, {"N, delta) for P in starts)": "N, delta) for P in starts[:1])"}),
+    Mistake("the forecast's factor A lost from (103)", "thm14.bound thm14.sharp", LOCAL, {"(self.reference.a + self.ensemble.e) ** 2 * drive[s]": "drive[s]"}),
+    Mistake("log J lost from Lemma 54", "lem54", "constants/gaussian_maximum", {"log_count(J) + maximum": "maximum"}),
+    Mistake("half the gain for the local square root", "alg2.transform", "localized", {"S + square_root(S)": "2 * S"}),
+    Mistake("D for A in the forecast (176)", "alg2.closed", "closed_forms/localized_flow", {"model.A @ local_analysis(model, P) @ model.A.T": "model.D @ local_analysis(model, P) @ model.D.T"}),
+    Mistake("the two terms of (46) taken to be equal", "prop10", "closed_forms/coupled", {"half + half.T": "2 * half"}),
+    Mistake("κ_sp lost from the constants of Theorem 40", "thm40 prop58.unif", UNIFORM, {"b.kappa * (f": "(f"}),
+    Mistake("a term lost from the law of Theorem 6", "thm6.law", LAWS, {" + P0 @ information @ P0": ""}),
+    Mistake("the coupling for its Laplacian in the law of Theorem 14", "thm14.law", LAWS, {"np.diag(self.kernel.sum(axis=-1)) - self.kernel": "self.kernel"}),
+]
+
 _CONSTANTS_OF_LAWS = [
     ("Theorem 3", "thm3.law", "covariance_error(Pair(flow, flow, root @ (G + G.T) @ root / sqrt(2)))"),
     ("Theorem 6", "thm6.law", "trace(B @ ((1 + trace"),
@@ -77,4 +107,4 @@ SCALED_LAWS = [
 ]
 # fmt: on
 
-GROUPS = {"in-view": IN_VIEW, "laws": SCALED_LAWS}
+GROUPS = {"in-view": IN_VIEW, "held-out": HELD_OUT, "laws": SCALED_LAWS}
