@@ -20,11 +20,11 @@ from riccati_verify.arithmetic import (
     to_float64,
 )
 from riccati_verify.claims.cases.named import GROWING
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import chain
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
 from riccati_verify.theory.constants.localized_accuracy import LocalAccuracy, Thresholds
 from riccati_verify.theory.constants.majorant import BlockNorm
-from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.constants.spans import in_float64
 from riccati_verify.theory.localized import BlockModel
 
@@ -82,7 +82,7 @@ class CertifiedEnsemble:
 
     @cached_property
     def thresholds(self) -> Thresholds:
-        return Thresholds(reference_constants(self.given.blocks, self.starts), BlockNorm("loc", self.given.alpha))
+        return Thresholds(reference_of(self.given.blocks, self.starts), BlockNorm("loc", self.given.alpha))
 
     @cached_property
     def model(self) -> BlockModel:

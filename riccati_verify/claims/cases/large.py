@@ -9,6 +9,7 @@ from numpy.random import RandomState
 from riccati_strategies import GivenSystem
 from riccati_verify.arithmetic import Array, Matrix, Scalar, diagonal, matrix, norm, trace
 from riccati_verify.claims.cases.named import GROWING
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.sampled import one_unstable_mode
 from riccati_verify.claims.cases.simulations import TwinRuns, once_in_float64
 from riccati_verify.claims.cases.weak_coupling import saturated_kernel
@@ -17,7 +18,6 @@ from riccati_verify.theory.constants.accuracy import Accuracy
 from riccati_verify.theory.constants.gaussian_maximum import moment_bound
 from riccati_verify.theory.constants.localized_accuracy import Thresholds, local_covariance_scale, local_size_threshold
 from riccati_verify.theory.constants.majorant import BlockNorm
-from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.sampling import least_ensemble_size, sample_factors
 from riccati_verify.theory.system import SplitSystem
 
@@ -74,7 +74,7 @@ class LongRun(NamedTuple):
         stream: int,
     ) -> "LongRun":
         """N - 1 is `share` times the right side of (60)."""
-        thresholds = Thresholds(reference_constants([block], [P0]), BlockNorm("loc", alpha))
+        thresholds = Thresholds(reference_of([block], [P0]), BlockNorm("loc", alpha))
         chain = EqualBlocks(block, link, thresholds.epsilon * saturated_kernel(alpha, J), P0)
         N = 1 + int(np.ceil(share * local_size_threshold([P0], J, delta, thresholds.theta)))
         return cls(thresholds, chain, N, local_covariance_scale([P0], J, N, delta), sampled_chain(chain, N, 4, stream))

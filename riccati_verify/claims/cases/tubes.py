@@ -6,9 +6,9 @@ import numpy as np
 
 from riccati_strategies import Draw, family
 from riccati_verify.arithmetic import Matrix, Scalar
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import Starts, chain, draw_direction, perturbed_starts, scaled
 from riccati_verify.theory.constants.majorant import BlockNorm
-from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.constants.tubes import Tube
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import iterate
@@ -28,7 +28,7 @@ class Near:
     """The tube of a model, with its centre at time t."""
 
     def __init__(self, model: BlockModel, starts: Starts, norm_name: str, t: int) -> None:
-        self.model, self.reference = model, reference_constants(model.blocks, starts)
+        self.model, self.reference = model, reference_of(model.blocks, starts)
         self.tube = Tube(self.reference, BlockNorm(norm_name, model.alpha))
         self.centre = iterate(model.uncoupled, self.reference.P0, t)
 

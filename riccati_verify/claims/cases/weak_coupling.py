@@ -12,9 +12,10 @@ from riccati_strategies.blocks import COUPLINGS, decay_matrix, kernel_matrix
 from riccati_verify.arithmetic import Array, Matrix, Scalar, current, matrix, norm, where
 from riccati_verify.claims.cases.blocks import TWINS
 from riccati_verify.claims.cases.named import NON_NORMAL
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.theory.closed_forms.coupled import Deviation, deviation_history, steady_deviation
 from riccati_verify.theory.constants.majorant import NORMS, BlockNorm, Majorant, certified, largest_start
-from riccati_verify.theory.constants.reference import Reference, reference_constants
+from riccati_verify.theory.constants.reference import Reference
 from riccati_verify.theory.localized import BlockModel
 
 Starts = tuple[Matrix, ...]
@@ -96,7 +97,7 @@ class Certified:
         stable: bool = False,
     ) -> "Certified":
         """With `stable`, the ε and the start also meet the stronger condition of Corollary 49."""
-        reference, norm = reference_constants(model.blocks, starts), BlockNorm(norm_name, model.alpha)
+        reference, norm = reference_of(model.blocks, starts), BlockNorm(norm_name, model.alpha)
 
         def small(epsilon: Scalar, z0: Scalar) -> Scalar:
             majorant = Majorant.exact_filter(reference, norm, epsilon, z0)

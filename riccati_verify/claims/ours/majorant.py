@@ -7,11 +7,11 @@ from typing import Any
 from riccati_strategies import Draw, family, weak_couplings
 from riccati_verify.arithmetic import Scalar, sqrt, where
 from riccati_verify.claims.cases.named import HIDDEN_MODE, NON_NORMAL
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import STEP, Starts, chain
 from riccati_verify.evidence import AtMost, claim
 from riccati_verify.theory.constants.localized_accuracy import Thresholds
 from riccati_verify.theory.constants.majorant import NORMS, BlockNorm
-from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.localized import BlockModel
 
 HORIZON = 48
@@ -39,7 +39,7 @@ BLOCKS = [chain(2, block=block, fraction=1 / 2, share=1 / 2) for block in (None,
 def dominated(model: BlockModel, starts: Starts, fraction: Scalar, share: Scalar) -> Iterator[AtMost]:
     """Our right sides of (219), (61) and (62), which do not depend on time, lie above our sharper bounds at each time,
     for a large or a small initial error and with or without coupling."""
-    limits = Thresholds(reference_constants(model.blocks, starts), BlockNorm("loc", model.alpha))
+    limits = Thresholds(reference_of(model.blocks, starts), BlockNorm("loc", model.alpha))
     yield AtMost(1, limits.forgetting.growth, ranked=False, label="ρ < 1")
     forgetting, faster = limits.forgetting, 1 + STEP * (limits.forgetting.growth - 1)
     feedback = where((faster < 2) & (forgetting.squares(faster)[-1] < 1), forgetting.feedback(faster), 1)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from riccati_strategies import GivenSystem, trajectories
 from riccati_verify.arithmetic import Matrix, inv, norm, stack
 from riccati_verify.claims.cases.named import DOUBLING
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import largest_products
 from riccati_verify.evidence import AtMost, claim
-from riccati_verify.theory.constants.reference import Centre, reference_constants
+from riccati_verify.theory.constants.reference import Centre
 from riccati_verify.theory.riccati import closed_loop, iterate, trajectory
 from riccati_verify.theory.system import SplitSystem
 
@@ -35,7 +36,7 @@ def constants_hold_later(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtM
     They bound the norms of P, S, H' S^-1, H' S^-1 H, I - K H and Ψ(P), and of products of closed-loop factors. The
     cruder bounds that follow from Assumption 8 hold as well.
     """
-    r, later = reference_constants([system], [P]), stack(trajectory(system, iterate(system, P, t), _FURTHER))
+    r, later = reference_of([system], [P]), stack(trajectory(system, iterate(system, P, t), _FURTHER))
     actual, noise = [norm(part) for part in Centre.at(system, later)], norm(inv(system.R))
     at_the_start = [norm(part) for part in Centre.at(system, P)]
     for name, values, bound, first in zip(

@@ -11,6 +11,7 @@ from typing import Any
 
 from riccati_strategies import Draw, family
 from riccati_verify.arithmetic import Matrix, Scalar, entry, eye, matrix, minimum, ones, sqrt
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import STEP
 from riccati_verify.evidence import AtMost, Equal, Evidence, claim
 from riccati_verify.theory.blocks import kernel, loc_norm
@@ -18,7 +19,7 @@ from riccati_verify.theory.closed_forms.coupled import Deviation, coupling_defec
 from riccati_verify.theory.closed_forms.localized_flow import localized_trajectory
 from riccati_verify.theory.constants.localized_accuracy import LocalAccuracy, Thresholds
 from riccati_verify.theory.constants.majorant import BlockNorm, Majorant, largest_start
-from riccati_verify.theory.constants.reference import Centre, reference_constants
+from riccati_verify.theory.constants.reference import Centre
 from riccati_verify.theory.constants.trajectories import Trajectory
 from riccati_verify.theory.constants.tubes import Tube
 from riccati_verify.theory.localized import BlockModel
@@ -64,7 +65,7 @@ class WorstCase:
 
     @cached_property
     def thresholds(self) -> Thresholds:
-        return Thresholds(reference_constants([self.system]), BlockNorm("loc", self.alpha))
+        return Thresholds(reference_of([self.system]), BlockNorm("loc", self.alpha))
 
     def accuracy(self, fraction: Scalar, offset: Scalar) -> LocalAccuracy:
         corner = self.thresholds.corner

@@ -33,12 +33,12 @@ from riccati_verify.arithmetic import (
 from riccati_verify.claims.cases.agreement import agree
 from riccati_verify.claims.cases.blocks import twins
 from riccati_verify.claims.cases.named import HIDDEN_MODE
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import HIGH_POWER, Certified, chain
 from riccati_verify.evidence import ROUNDED, AtMost, Equal, Evidence, Restatement, claim
 from riccati_verify.theory.closed_forms.chains import detectability_limit
 from riccati_verify.theory.constants.hyperbolicity import circle_resolvent
 from riccati_verify.theory.constants.majorant import BlockNorm, certified, perturbed_products
-from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import analysis_factor, iterate
 from riccati_verify.theory.steady import steady_state
@@ -176,7 +176,7 @@ def needs_a_small_coupling(model: BlockModel, t: int) -> Iterator[Evidence]:
 def coupled_pair_is_detectable(model: BlockModel, fraction: Scalar, t: int) -> Iterator[AtMost]:
     """For a weak enough coupling, (A, H) is detectable: the uncoupled steady gain K⁰ makes A (I - K⁰ H) stable. Its
     powers obey the Gronwall bound of Lemma 48."""
-    r, loc = reference_constants(model.blocks), BlockNorm("loc", model.alpha)
+    r, loc = reference_of(model.blocks), BlockNorm("loc", model.alpha)
     epsilon = fraction * certified(lambda x: x * loc.coupling * r.f * r.beta_sum < 1)
     F = analysis_factor(model, r.P0)
     B = model.with_epsilon(epsilon).A @ F

@@ -22,6 +22,7 @@ from riccati_verify.arithmetic import Matrix, Scalar, diagonal, inv, matrix, nor
 from riccati_verify.claims.cases.agreement import agree
 from riccati_verify.claims.cases.chains import SCALAR_CHAIN, an_eighth_of_the_range, of_lengths
 from riccati_verify.claims.cases.named import HIDDEN_MODE
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import (
     HIGH_POWER,
     MIXED_CHAIN,
@@ -37,7 +38,6 @@ from riccati_verify.theory.blocks import block_norms, decay_norm, largest_diagon
 from riccati_verify.theory.closed_forms.chains import symmetric_steady_bias
 from riccati_verify.theory.closed_forms.coupled import steady_deviation, uncoupled_steady_state
 from riccati_verify.theory.constants.majorant import NORMS, BlockNorm, Majorant
-from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import closed_loop, iterate, propagators, riccati, trajectory
 from riccati_verify.theory.system import SplitSystem
@@ -214,7 +214,7 @@ def convergence_rate(model: BlockModel) -> Slope:
 def steady_state_for_every_length(block: SplitSystem, alpha: Scalar, J: int) -> Iterator[AtMost]:
     """For A = a I + ε 𝓔 with the strongest symmetric coupling, P∞ - P⁰∞ = 2 a ε 𝓔 + ε² 𝓔². It and its second
     term obey the bounds of Theorem 9 and Proposition 10 with the same constants from J = 1 to J = 1,024."""
-    r, size = reference_constants([block]), BlockNorm("decay", alpha)
+    r, size = reference_of([block]), BlockNorm("decay", alpha)
     epsilon, states = an_eighth_of_the_range(r, size), partition([1] * J)
     majorant, E = Majorant.exact_filter(r, size, epsilon), epsilon * matrix(saturated_kernel(float(alpha), J))
     Z, z = symmetric_steady_bias(r.a, E), majorant.level

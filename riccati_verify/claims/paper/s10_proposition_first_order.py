@@ -7,6 +7,7 @@ import numpy as np
 
 from riccati_strategies import weak_couplings
 from riccati_verify.arithmetic import Matrix, Scalar, number, stack
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import MIXED_CHAIN, UNEVEN_PAIR, Certified, chain
 from riccati_verify.evidence import AtMost, Equal, Slope, claim
 from riccati_verify.theory.blocks import bdiag, decay_norm
@@ -17,7 +18,7 @@ from riccati_verify.theory.closed_forms.coupled import (
     uncoupled_steady_state,
 )
 from riccati_verify.theory.constants.majorant import BlockNorm, Majorant
-from riccati_verify.theory.constants.reference import Centre, reference_constants
+from riccati_verify.theory.constants.reference import Centre
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import closed_loop, riccati
 
@@ -51,7 +52,7 @@ def lyapunov_equation(model: BlockModel) -> Iterator[Equal]:
 def series(model: BlockModel, t: int) -> AtMost:
     """The series (47) converges to P^(1) in the decay norm, uniformly in J. What is left after n terms is at most our
     bound on G^(1) times the sum, over l ≥ n, of the squared bounds on l closed-loop factors."""
-    r, norm = reference_constants(model.blocks), BlockNorm("decay", model.alpha)
+    r, norm = reference_of(model.blocks), BlockNorm("decay", model.alpha)
     centre, first_order = Centre.at(model, r.P0), Majorant.exact_filter(r, norm, 1).first_order
     B, G, P1 = model.D @ centre.F, first_order_forcing(model, centre), first_order_response(model, centre)
     partial_sums = stack(accumulate(range(t), lambda S, _: G + B @ S @ B.T, initial=0 * G))

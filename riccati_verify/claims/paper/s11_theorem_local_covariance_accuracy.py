@@ -23,6 +23,7 @@ from riccati_verify.claims.cases.ensembles import (
 )
 from riccati_verify.claims.cases.large import MATRIX_BLOCKS, SCALAR_BLOCKS, covariance_outcomes, long_runs_of
 from riccati_verify.claims.cases.named import GROWING
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import Starts
 from riccati_verify.evidence import AtMost, Evidence, Rarely, SampledSlope, Slope, claim, require
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
@@ -33,7 +34,6 @@ from riccati_verify.theory.constants.gaussian_maximum import (
 )
 from riccati_verify.theory.constants.localized_accuracy import Thresholds, local_covariance_scale, local_size_threshold
 from riccati_verify.theory.constants.majorant import BlockNorm
-from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.sampling import sample_covariances
 from riccati_verify.theory.system import SplitSystem
@@ -216,7 +216,7 @@ def many_blocks(block: SplitSystem, log2_J: int, share: int, delta: Scalar) -> A
     The error that is exceeded with probability δ is at most that of a block whose variance falls short by the
     (1 - δ) quantile of the largest relative error.
     """
-    thresholds = Thresholds(reference_constants([block]), BlockNorm("loc", number(2)))
+    thresholds = Thresholds(reference_of([block]), BlockNorm("loc", number(2)))
     [P0], J = thresholds.reference.starts, 2**log2_J
 
     def with_log_of(counted: int) -> AtMost:

@@ -18,6 +18,7 @@ from riccati_verify.claims.cases.ensembles import (
 )
 from riccati_verify.claims.cases.large import MATRIX_BLOCKS, SCALAR_BLOCKS, long_runs_of, mean_outcomes
 from riccati_verify.claims.cases.named import NON_NORMAL
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import Starts
 from riccati_verify.evidence import HIGH_PRECISION, AtMost, Equal, Evidence, Rarely, Slope, claim
 from riccati_verify.theory.blocks import diagonal_blocks, kernel
@@ -27,7 +28,6 @@ from riccati_verify.theory.closed_forms.two_blocks import TwoBlocks, from_modes
 from riccati_verify.theory.constants.gaussian_maximum import maximum_moment, moment_bound, scalar_maximum_moment
 from riccati_verify.theory.constants.localized_accuracy import Thresholds, local_covariance_scale, local_size_threshold
 from riccati_verify.theory.constants.majorant import BlockNorm
-from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, ensemble_forecast
 from riccati_verify.theory.kalman import Gaussian, kalman_filter
 from riccati_verify.theory.localized import BlockModel, localized_gain
@@ -207,7 +207,7 @@ def many_blocks(a: Scalar, log2_J: int, q: Scalar) -> AtMost:
     the slack in our constant.
     """
     alpha, delta, J = number(2), number(1) / 8, 2**log2_J
-    thresholds = Thresholds(reference_constants(TwoBlocks(a, 0).model.blocks), BlockNorm("loc", alpha))
+    thresholds = Thresholds(reference_of(TwoBlocks(a, 0).model.blocks), BlockNorm("loc", alpha))
     pair, starts = TwoBlocks(a, thresholds.epsilon * kernel(alpha, 1)), thresholds.reference.starts
     N = 2**20 * local_size_threshold(starts, J, delta, thresholds.theta)
     errors = next(

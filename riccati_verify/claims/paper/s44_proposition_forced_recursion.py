@@ -22,12 +22,13 @@ from riccati_strategies import (
 from riccati_strategies.hypotheses import COVARIANCE
 from riccati_verify.arithmetic import Matrix, Scalar, maximum, norm, stack, total
 from riccati_verify.claims.cases.named import DOUBLING
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import Starts, draw_direction, scaled
 from riccati_verify.evidence import AtMost, Equal, claim
 from riccati_verify.theory.closed_forms.coupled import Deviation
 from riccati_verify.theory.constants.covariance_class import CovarianceClass
 from riccati_verify.theory.constants.majorant import Majorant, largest_start
-from riccati_verify.theory.constants.reference import Centre, reference_constants
+from riccati_verify.theory.constants.reference import Centre
 from riccati_verify.theory.riccati import iterate, propagator, riccati, trajectory
 from riccati_verify.theory.system import SplitSystem, System
 
@@ -71,7 +72,7 @@ def forced(
     """A Riccati flow with a small forcing stays within O(|Q_0 - P_0| + sup |ζ_s|) of the free flow for all time, with
     no hypothesis on its class. At each time, the initial error and each ζ_s are weighted by the squared bound on the
     closed-loop products since then, with a quadratic correction."""
-    r = reference_constants([system], starts)
+    r = reference_of([system], starts)
     z0 = sizes[0] * largest_start(r)
     zeta = (largest_start(r) - z0) * r.peak**2 / r.Lambda  # what the smallness condition leaves for the forcing
     forcings = [size * zeta for size in sizes[1:]]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from riccati_strategies import weak_couplings
 from riccati_verify.arithmetic import Matrix, Scalar, log, matrix, number, stack
 from riccati_verify.claims.cases.chains import PLANAR_CHAIN, SCALAR_CHAIN, an_eighth_of_the_range, of_lengths
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import (
     MIXED_CHAIN,
     UNEVEN_PAIR,
@@ -23,7 +24,6 @@ from riccati_verify.theory.closed_forms.chains import modal_bias
 from riccati_verify.theory.closed_forms.coupled import deviation_history
 from riccati_verify.theory.constants.localized_accuracy import Forgetting
 from riccati_verify.theory.constants.majorant import NORMS, BlockNorm, Majorant
-from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import trajectory
 from riccati_verify.theory.system import SplitSystem
@@ -245,7 +245,7 @@ def gain_and_analysis(
 def one_bound_for_every_length(block: SplitSystem, link: Matrix, P0: Matrix, alpha: Scalar, J: int) -> Iterator[AtMost]:
     """The bias is bounded uniformly in J. One range of ε and one bound, computed from a single block, serve chains of 1
     to 1,024 such blocks with the strongest coupling allowed, in both norms."""
-    reference, norms = reference_constants([block], [P0]), [BlockNorm(name, alpha) for name in NORMS]
+    reference, norms = reference_of([block], [P0]), [BlockNorm(name, alpha) for name in NORMS]
     epsilon, times = an_eighth_of_the_range(reference, norms[-1]), [2, 16]
 
     def bias(J: int) -> Matrix:

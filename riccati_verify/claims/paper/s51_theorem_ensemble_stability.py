@@ -14,13 +14,13 @@ from riccati_verify.claims.cases.ensembles import (
     pinned_chain,
 )
 from riccati_verify.claims.cases.named import GROWING
+from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import Starts
 from riccati_verify.evidence import AtMost, claim
 from riccati_verify.theory.blocks import decay_weights, kernel
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
 from riccati_verify.theory.constants.localized_accuracy import ProofConstants, Thresholds
 from riccati_verify.theory.constants.majorant import BlockNorm, Majorant, certified, largest_start
-from riccati_verify.theory.constants.reference import reference_constants
 from riccati_verify.theory.ensemble import Ensemble, thin_analysis
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.riccati import analysis, gain
@@ -198,7 +198,7 @@ def gain_and_analysis(
 def uniform_in_blocks(block: SplitSystem, J: int, alpha: Scalar, t: int) -> AtMost:
     """One bound on the block errors serves every J from 1 to 1,024. The chain is of scalar blocks with the strongest
     coupling allowed, and Algorithm 2 runs on two members, so that all blocks are fully correlated."""
-    thresholds = Thresholds(reference_constants([block]), BlockNorm("loc", alpha))
+    thresholds = Thresholds(reference_of([block]), BlockNorm("loc", alpha))
     p, epsilon, z0 = thresholds.reference.p, thresholds.epsilon / 4, thresholds.theta / 64
     A = entry(block.A) * eye(J) + epsilon * kernel(alpha, 0) * (matrix(1 / decay_weights(alpha, J)) - eye(J))
     X, errors = matrix([[1, -1]] * J) * sqrt((p + z0) / 2), []

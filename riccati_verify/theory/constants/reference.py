@@ -16,14 +16,13 @@ import numpy as np
 from riccati_verify.arithmetic import Array, Matrix, Scalar, block_diagonal, maximum, norm, number, solve, sqrt, stack
 from riccati_verify.theory.constants.settling import Tail
 from riccati_verify.theory.constants.spans import TooSlow
-from riccati_verify.theory.riccati import closed_loop, flow, innovation_covariance
+from riccati_verify.theory.riccati import closed_loop, gain, innovation_covariance, riccati
 from riccati_verify.theory.steady import steady_state, stein
 from riccati_verify.theory.system import SplitSystem, System
 
 Item = TypeVar("Item")
 
-LONGEST = 4096  # steps for a block to settle, and for its closed loop to contract
-_MOST_ENTRIES = 2**23  # in all the products that are formed for one block
+LONGEST = 4096
 # These two choose where a tail bound takes over. Any values below 1 give valid constants.
 SETTLED, _CONTRACTED = 0.03, 0.2
 
@@ -99,16 +98,21 @@ def continued_sum(head: Array) -> Scalar:
     return head[:-1].sum(axis=0) / (1 - head[-1])
 
 
-def reference_constants(blocks: Sequence[SplitSystem], starts: Sequence[Matrix] = ()) -> Reference:
-    """For the flow from one admissible covariance in each block; with no `starts`, from the steady state."""
+def reference_constants(
+    blocks: Sequence[SplitSystem], starts: Sequence[Matrix] = (), longest: int = LONGEST
+) -> Reference:
+    """For the flow from one admissible covariance in each block; with no `starts`, from the steady state.
+
+    It gives up on a block that needs more than `longest` steps to settle, or for its closed loop to contract.
+    """
     pairs: Sequence[tuple[SplitSystem, Matrix | None]]
     pairs = list(zip(blocks, starts, strict=True)) if starts else [(system, None) for system in blocks]
     keys = [_key(*pair) for pair in pairs]
-    flows = {key: _BlockFlow(*pair) for key, pair in dict(zip(keys, pairs, strict=True)).items()}
+    flows = {key: _BlockFlow(*pair, longest) for key, pair in dict(zip(keys, pairs, strict=True)).items()}
     suprema = map(maximum, zip(*(local.suprema() for local in flows.values()), strict=True))
     a, h, p, s, k, w, f, psi = suprema
     betas = map(maximum, zip(*(local.betas() for local in flows.values()), strict=True))
-    head = _until(betas, lambda beta: beta <= _CONTRACTED, "the closed loop of a block does not contract")
+    head = _until(betas, lambda beta: beta <= _CONTRACTED, longest, "the closed loop of a block does not contract")
     beta_0 = number(1) + 0 * head[0]
     return Reference(tuple(flows[key].window[0].P for key in keys), a, h, p, s, k, w, f, psi, np.array([beta_0, *head]))
 
@@ -118,14 +122,14 @@ def _key(system: System, P: Matrix | None) -> Hashable:
     return tuple((M.shape, *M.entries.flat) for M in (system.A, system.H, system.R, P) if M is not None)
 
 
-def _until(items: Iterable[Item], done: Callable[[Item], Scalar], failure: str) -> list[Item]:
+def _until(items: Iterable[Item], done: Callable[[Item], Scalar], longest: int, failure: str) -> list[Item]:
     """The items up to and including the first that is done."""
     taken = []
-    for item in islice(items, LONGEST):
+    for item in islice(items, longest):
         taken.append(item)
         if np.all(done(item)):
             return taken
-    raise TooSlow(f"{failure} within {LONGEST} steps")
+    raise TooSlow(f"{failure} within {longest} steps")
 
 
 class _Step(NamedTuple):
@@ -137,7 +141,7 @@ class _Step(NamedTuple):
 class _BlockFlow:
     """One block: the `window` of steps 0, ..., T, after which the flow stays within δ of its steady state."""
 
-    def __init__(self, system: SplitSystem, P0: Matrix | None) -> None:
+    def __init__(self, system: SplitSystem, P0: Matrix | None, longest: int) -> None:
         self.system, self.steady = system, Centre.at(system, steady_state(system))
         self.B = system.A @ self.steady.F
         if P0 is None:
@@ -147,17 +151,18 @@ class _BlockFlow:
         nu, beta = norm(stein(self.B.T, self.steady.G)), sqrt(norm(stein(self.B, system.identity)))
         near = SETTLED / (nu * (beta**2 + SETTLED))  # so that ν δ ≤ SETTLED
         self.later = self._steps(P0)
-        self.window = _until(self.later, lambda step: norm(step.Z) <= near, "a block does not settle")
+        self.window = _until(self.later, lambda step: norm(step.Z) <= near, longest, "a block does not settle")
         self.delta = Tail.of(nu, beta, norm(self.window[-1].Z)).drift
         self.excess = Tail.of(nu, beta, self.delta).excess  # from every later time
 
     def _steps(self, P0: Matrix) -> Iterator[_Step]:
         """Z is carried by (73): found by subtraction, it would never fall below the rounding of the flow."""
-        Z = P0 - self.steady.P
-        for P in flow(self.system, P0):
-            B = closed_loop(self.system, P)
+        P, Z = P0, P0 - self.steady.P
+        while True:
+            K = gain(self.system, P)
+            B = closed_loop(self.system, P, K)
             yield _Step(P, B, Z)
-            Z = B @ Z @ self.B.T
+            P, Z = riccati(self.system, P, K), B @ Z @ self.B.T
 
     def suprema(self) -> list[Scalar]:
         """a and h, then the norms of the parts of `Centre`."""
@@ -173,9 +178,7 @@ class _BlockFlow:
         """β_1, β_2, ... without end. All the starting times of the window advance together."""
         power = products = self.system.identity
         factors = deque((step.B for step in self.window), maxlen=len(self.window))
-        for n, step in enumerate(self.later):
-            if n * len(factors) * self.system.d**2 > _MOST_ENTRIES:
-                raise TooSlow(f"the closed loop of a block does not contract within {n} steps")
+        for step in self.later:
             power, products = self.B @ power, stack(factors) @ products
             yield maximum([norm(products).max(axis=0), self.excess * norm(power)])
             factors.append(step.B)
