@@ -110,14 +110,17 @@ class Assumptions:
         U, A_u = view.lasting
         if len(A_u) == 0:
             return np.zeros(0)
-        values = np.linalg.eigvals(A_u.centre)
+        doubtful = None
         with suppress(TooWide):
             step = A_u if self.model.dt is None else (A_u * self.model.dt).exp()
-            doubtful = doubtful_modes(step, self._ball(H) @ U)
-            # Several eigenvalues of A can share one multiplier.
-            distances = abs(self.modes.dynamics.multipliers(values)[:, None] - doubtful)
-            return np.asarray(values[(distances <= distances.min(axis=0) + 1e-9).any(axis=1)])
-        return values
+            if len(doubtful := doubtful_modes(step, self._ball(H) @ U)) == 0:
+                return np.zeros(0)
+        values = np.linalg.eigvals(A_u.centre)
+        if doubtful is None:
+            return values
+        # Several eigenvalues of A can share one multiplier.
+        distances = abs(self.modes.dynamics.multipliers(values)[:, None] - doubtful)
+        return np.asarray(values[(distances <= distances.min(axis=0) + 1e-9).any(axis=1)])
 
     def initial_covariance(self) -> AssumptionFinding:
         P0, r_u = self.model.P0, self.modes.r_u

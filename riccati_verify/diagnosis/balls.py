@@ -84,7 +84,9 @@ class NormBall:
 
     def widened(self, radius: float) -> "NormBall":
         # The factor covers the rounding of the bounds themselves.
-        return NormBall(self.centre, (self.radius + radius) * (1 + 2.0**-30) + _UNDERFLOW)
+        wider = NormBall(self.centre, (self.radius + radius) * (1 + 2.0**-30) + _UNDERFLOW)
+        vars(wider).update({name: known for name, known in vars(self).items() if name.startswith("_")})  # of the centre
+        return wider
 
     def __add__(self, other: "NormBall") -> "NormBall":
         total = NormBall(self.centre + other.centre, self.radius)

@@ -6,12 +6,16 @@ each z on the curve, so no eigenvalue crosses it. Cauchy-Schwarz in the contour 
 the spectral projector of either side moves by at most θ / (1 - θ).
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from riccati_verify.arithmetic import Array
 from riccati_verify.diagnosis.balls import NormBall, TooWide, absolute_norm, rounding
+from riccati_verify.theory.solvers.schur import schur_eigenvalues
+
+_PANEL = 64  # rows whose substitution shares one matrix product
 
 
 class Subspace(NamedTuple):
@@ -28,9 +32,8 @@ class Subspace(NamedTuple):
 class Eigenbasis:
     def __init__(self, A: NormBall, T: Array, Z: Array) -> None:
         """From the real Schur form Z T Z' of A. Raises TooWide if the eigenvectors are all but dependent."""
-        self.values, V = np.linalg.eig(T)
-        # A conjugate pair gives its real and its imaginary part, on which A is a multiple of a rotation.
-        S = Z @ np.where(self.values.imag < 0, V.imag, V.real)
+        self.values, V = schur_eigenvalues(T), _real_eigenvectors(T)
+        S = Z @ V
         above = np.maximum(self.values.imag[:-1], 0)
         self.Lambda = np.diag(self.values.real) + np.diag(above, 1) - np.diag(above, -1)
         self.S = NormBall(S)
@@ -64,3 +67,33 @@ class Eigenbasis:
         E = NormBall(self.W.centre[chosen], self.W.radius).norm * (self._radius * self.S.norm + self._residual)
         A_u = NormBall(self.Lambda[np.ix_(chosen, chosen)]).widened(E * (1 + tilt))
         return Subspace(self.S[:, chosen].widened(self.S.norm * tilt), A_u)
+
+
+def _real_eigenvectors(T: Array) -> Array:
+    """Of a real Schur form, by back substitution in all columns at once; LAPACK's driver would reduce T again.
+
+    A conjugate pair gives the real and the imaginary part of a unit vector, on which T is a multiple of a rotation.
+    """
+    d, values = len(T), schur_eigenvalues(T)
+    starts = np.flatnonzero(values.imag >= 0)  # of the diagonal blocks, each of which gives one complex column
+    values, X = values[starts], np.zeros((d, len(starts)), complex)
+    least = np.finfo(float).eps * abs(values) + 1e-290  # for the divisor of a repeated eigenvalue
+    edges = [*starts[::_PANEL], d]
+    for top, bottom in reversed(list(pairwise(edges))):
+        first = np.searchsorted(starts, top)
+        X[top:bottom, first:] = (T[top:bottom, bottom:] @ X[bottom:, first:].view(float)).view(complex)
+        for k in reversed(range(first, np.searchsorted(starts, bottom))):
+            i, pair = starts[k], values[k].imag > 0
+            j, later = i + 1 + pair, slice(k + 1, None)
+            sums = X[i:j, later] + (T[i:j, j:bottom] @ X[j:bottom, later].view(float)).view(complex)
+            gaps = values[later] - T[i, i]
+            if pair:
+                above, below = T[i, i + 1], T[i + 1, i]
+                sums = np.array([gaps * sums[0] + above * sums[1], below * sums[0] + gaps * sums[1]])
+                gaps, X[i + 1, k] = gaps**2 - above * below, 1j * values[k].imag / above
+            floor = least[later] * (abs(values[k]) if pair else 1)
+            X[i:j, later], X[i, k] = sums / np.where(abs(gaps) < floor, floor, gaps), 1
+    X /= np.linalg.norm(X, axis=0)
+    V = np.empty((d, d))
+    V[:, starts], V[:, starts[values.imag > 0] + 1] = X.real, X.imag[:, values.imag > 0]
+    return V

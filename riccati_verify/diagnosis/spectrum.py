@@ -71,7 +71,7 @@ class SpectralSides(NamedTuple):
 
     stable: Array
     unstable: Array
-    lasting: Subspace  # of all modes but the stable ones
+    lasting: Subspace  # holds every mode that is not certainly stable
 
     @property
     def near(self) -> Array:
@@ -107,7 +107,9 @@ class Spectrum:
 
     @cached_property
     def sides(self) -> SpectralSides:
+        """By the narrowest band that has a proof. The subspace may need a wider one."""
         moduli, tried = self._moduli(self.eigenvalues), -1
+        proved: tuple[Array, Array] | None = None
         for width in _BANDS:
             near = abs(moduli - 1) <= width
             if near.sum() == tried:
@@ -115,20 +117,26 @@ class Spectrum:
             tried, stable, unstable = near.sum(), ~near & (moduli < 1), ~near & (moduli > 1)
             with suppress(TooWide):
                 if not near.any():
-                    return SpectralSides(stable, unstable, self._outside(1))
-                inner, outer = min(moduli[near].min(), 1), max(moduli[near].max(), 1)
-                if unstable.any():
-                    self._outside((outer + moduli[unstable].min()) / 2)
-                lasting = self._outside((2 * inner + moduli[stable].max()) / 3) if stable.any() else self._whole
-                return SpectralSides(stable, unstable, lasting)
+                    lasting = self._outside(1)
+                else:
+                    inner, outer = min(moduli[near].min(), 1), max(moduli[near].max(), 1)
+                    if unstable.any() and not proved:
+                        self._outside((outer + moduli[unstable].min()) / 2)
+                    lasting = self._outside((2 * inner + moduli[stable].max()) / 3) if stable.any() else self._whole
+                proved = proved or (stable, unstable)
+                if lasting is not None:
+                    return SpectralSides(proved[0], proved[1], lasting)
         raise AssertionError("the widest band needs no proof")
 
     @property
     def _whole(self) -> Subspace:
         return Subspace(NormBall.eye(self.d), self.A)
 
-    def _outside(self, radius: float) -> Subspace:
-        """Prove that no eigenvalue has this modulus and that as many lie outside as were computed."""
+    def _outside(self, radius: float) -> Subspace | None:
+        """Prove that no eigenvalue has this modulus and that as many lie outside as were computed, or raise TooWide.
+
+        The result is the subspace of those outside, if it can be enclosed too.
+        """
         # Eigenvectors give the tighter bounds unless they are nearly dependent, as in a Jordan block.
         routes = [self._by_eigenvectors, self._by_schur_vectors]
         dependence = self._eigenbasis.condition / self.d if self._eigenbasis else np.inf
@@ -136,10 +144,15 @@ class Spectrum:
             routes.reverse()
         elif dependence < _INDEPENDENT and self.d > _LARGE:
             routes.pop()  # it would take many times as long, and prove no more
+        counted = False
         for route in routes:
             with suppress(TooWide):
-                return route(radius)
-        raise TooWide("no basis splits the modes")
+                if (subspace := route(radius)) is not None:
+                    return subspace
+                counted = True
+        if not counted:
+            raise TooWide("no basis splits the modes")
+        return None
 
     @cached_property
     def _eigenbasis(self) -> Eigenbasis | None:
@@ -147,21 +160,19 @@ class Spectrum:
             return Eigenbasis(self.A, self.T, self.Z)
         return None
 
-    def _by_eigenvectors(self, radius: float) -> Subspace:
+    def _by_eigenvectors(self, radius: float) -> Subspace | None:
         if (basis := self._eigenbasis) is None:
             raise TooWide("the eigenvectors are dependent")
         moduli = self._moduli(basis.values)
         outside = moduli > radius
-        if outside.sum() != np.sum(self._moduli(self.eigenvalues) > radius):
-            raise TooWide("rounding moves an eigenvalue across")
         basis.leak(self._distances(basis.values, radius))
         if outside.all() or not outside.any():
             return self._whole if outside.any() else Subspace.empty(self.d)
         # Halfway between the two groups, a curve bounds the subspace best.
-        with suppress(TooWide):
-            middle = (moduli[outside].min() + moduli[~outside].max()) / 2
-            return basis.subspace(outside, self._distances(basis.values, middle))
-        return basis.subspace(outside, self._distances(basis.values, radius))
+        for curve in ((moduli[outside].min() + moduli[~outside].max()) / 2, radius):
+            with suppress(TooWide):
+                return basis.subspace(outside, self._distances(basis.values, curve))
+        return None
 
     def _distances(self, values: Array, radius: float) -> Array:
         """At most the distance of each value from the circle or line on which `_moduli` equals the radius."""

@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riccati_verify.arithmetic import Array, matrix
+from riccati_verify.arithmetic import Array, eye, matrix
 from riccati_verify.errors import InputError
-from riccati_verify.filters.arguments import finite, in_float64, real, short_rounding
+from riccati_verify.filters.arguments import finite, in_float64, is_sparse, real, short_rounding
 from riccati_verify.filters.covariances import factor, whitener
 from riccati_verify.filters.factorization import anomaly_svd, few_states_svd, graded_svd
 from riccati_verify.filters.labels import refuse_mixed_orders
 from riccati_verify.theory.ensemble import Ensemble, Factorization, whitened_analysis
+from riccati_verify.theory.riccati import analysis, gain
+from riccati_verify.theory.system import System
 
 # Entries of E in one stack of blocks: the temporaries then stay in the processor's cache.
 _STACK_ENTRIES = 2**15
+_MILD = 256  # the trace of R^-1 H P H'
 
 
 @in_float64
@@ -69,7 +72,7 @@ def localized_etkf(E: ArrayLike, H_blocks: Any, R_blocks: Any, y: ArrayLike) -> 
 def kalman_update(m: ArrayLike, P: Any, H: Any, R: Any, y: ArrayLike) -> tuple[Array, Array]:
     """The Kalman analysis mean and covariance, (11) and (12), with H, R and y as in `etkf`.
 
-    P may be singular. It is updated through a factor, so the result is positive semidefinite at any R.
+    P may be singular. Precise observations update it through a factor, so it stays positive semidefinite at any R.
 
     >>> m, P = kalman_update(m=[0], P=[[1]], H=[[1]], R=[1], y=[4])
     >>> m.round(9), P.round(9)
@@ -80,12 +83,20 @@ def kalman_update(m: ArrayLike, P: Any, H: Any, R: Any, y: ArrayLike) -> tuple[A
     d = len(mean)
     if d == 0:
         raise InputError("m is empty")
-    # With a column of zeros there are d + 1 anomalies, whose covariance has the divisor d.
-    anomalies = np.zeros((d, d + 1))
-    anomalies[:, :d] = factor("P", real("P", P, (d, d)), short_rounding(P)) * d**0.5
-    analysed = _analyse(mean, anomalies, *_sensors(H, R, y, d), graded_svd)
-    covariance = analysed.covariance.symmetrized().entries
-    return finite("the mean", analysed.mean.entries[:, 0].copy()), finite("the covariance", covariance)
+    Z = factor("P", real("P", P, (d, d)), short_rounding(P))
+    H, whiten, y = _sensors(H, R, y, d)
+    Y = whiten(H @ Z)
+    if 0 < len(Y) <= d and np.vdot(Y, Y) < _MILD:
+        # No variance shrinks by more than that factor, so the printed formulas lose no more, and are cheaper.
+        H = whiten(H.toarray() if is_sparse(H) else H)
+        system, forecast = System(eye(d), matrix(H), eye(len(H))), matrix(Z @ Z.T)
+        K = gain(system, forecast)
+        mean, covariance = mean + K.entries @ (whiten(y[:, None]) - H @ mean), analysis(system, forecast, K)
+    else:
+        # With a column of zeros there are d + 1 anomalies, whose covariance has the divisor d.
+        analysed = _analyse(mean, np.hstack([Z * d**0.5, np.zeros((d, 1))]), H, whiten, y, graded_svd)
+        mean, covariance = analysed.mean.entries.copy(), analysed.covariance.symmetrized()
+    return finite("the mean", mean[:, 0]), finite("the covariance", covariance.entries)
 
 
 def _members(E: ArrayLike) -> Array:
@@ -123,7 +134,7 @@ def _equal_blocks(H_blocks: Any, R_blocks: Any) -> list[tuple[Array, Array, Arra
 
 def _analyse_members(E: Array, H: Any, whiten: Callable[[Array], Array], y: Array) -> Array:
     d, N = E.shape[-2:]
-    mean = (E.reshape(-1, N) @ np.ones(N) / N).reshape(*E.shape[:-1], 1)
+    mean = (E.reshape(-1, N) @ np.ones(N) / N).reshape(*E.shape[:-1], 1)  # faster than E.mean
     X, few_states = E - mean, 0 < d < min(y.shape[-1], N) / 2 - 4
     analysed = _analyse(mean, X, H, whiten, y, partial(few_states_svd, X) if few_states else anomaly_svd)
     members = analysed.anomalies.entries

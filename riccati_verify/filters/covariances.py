@@ -68,16 +68,15 @@ def factor(name: str, C: Array, rounding: float = 0) -> Array:
 
     `rounding` is that of a type shorter than float64, in which C was computed.
     """
-    variances = abs(C.diagonal())
-    if (C != C.T).any():
-        deviations = np.sqrt(max(_IN_CORRELATIONS, rounding) * variances + _lost_in_cancellation(C))
+    if np.count_nonzero(C != C.T):
+        deviations = np.sqrt(max(_IN_CORRELATIONS, rounding) * abs(C.diagonal()) + _lost_in_cancellation(C))
         if (abs(C - C.T) > deviations * deviations[:, None]).any():
             raise InputError(f"{name} must be symmetric")
         C = (C + C.T) / 2
     L, failure = dpotrf(C, lower=True)
     if not failure:
         return np.asarray(L)
-    doubts = max(_IN_CORRELATIONS, min(rounding * np.sqrt(len(C)), _COARSEST)) * variances
+    doubts = max(_IN_CORRELATIONS, min(rounding * np.sqrt(len(C)), _COARSEST)) * abs(C.diagonal())
     for doubt in (doubts, doubts + _lost_in_cancellation(C)):
         # C passes if adding these amounts to its variances makes it semidefinite.
         units = np.sqrt(doubt)[:, None]

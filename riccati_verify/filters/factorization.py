@@ -1,6 +1,7 @@
 """The singular value decomposition inside an analysis, by the cheapest route that is accurate."""
 
 import numpy as np
+from scipy.linalg.lapack import dsyevd
 
 from riccati_verify.arithmetic import Array, Matrix, matrix
 from riccati_verify.filters.arguments import finite
@@ -19,32 +20,37 @@ def anomaly_svd(anomalies: Matrix) -> tuple[Matrix, Array, Matrix]:
     """
     Y = anomalies.entries
     d_y, N = anomalies.shape
-    if d_y < N:
-        squares, U = _gram_spectrum(Y @ Y.mT.copy())
-        sigma = np.sqrt(squares)
-        V = ((U / sigma[..., None, :]).mT @ Y).mT
+    if is_wide := d_y < N:
+        tall, gram = Y.mT, Y @ (Y.T if Y.ndim == 2 else Y.mT.copy())
     else:
         # Y 1 = 0 would make every such matrix look singular. Observing the direction 1 as well changes
         # nothing, since the ensemble has no spread along it.
-        gram = Y.mT @ Y
+        tall, gram = Y, Y.mT @ Y
         extra = gram.trace(0, -2, -1)[..., None, None] / N**2
-        squares, V = _gram_spectrum(gram + extra)
-        if Y.ndim == 2 and _MOST_GROWTH * (1 + squares[0]) < squares[-1] < _TWO_PROJECTIONS:
-            U, sigma, V = _in_layers(np.vstack([Y, np.sqrt(extra).repeat(N)]), squares, V)
-            return matrix(U[:-1]), sigma, matrix(V)
-        sigma = np.sqrt(squares)
-        U = Y @ (V / sigma[..., None, :])
+        gram += extra
+    squares, right = _gram_spectrum(gram)
     delicate = squares[..., -1] > _MOST_GROWTH * (1 + squares[..., 0])
-    if Y.ndim == 2:
-        return graded_svd(anomalies) if delicate else (matrix(U), sigma, matrix(V))
-    if delicate.any():
+    if Y.ndim > 2 or not delicate:
+        sigma = np.sqrt(squares)
+        left = tall @ (right / sigma[..., None, :])
+    elif squares[-1] > _TWO_PROJECTIONS or (is_wide and squares[-1] > _MOST_GROWTH * d_y * (1 + gram.diagonal().min())):
+        return graded_svd(anomalies)  # layers would mix the rounding of a precise observation into a rough one
+    else:
+        left, sigma, right = _in_layers(tall if is_wide else np.vstack([Y, np.sqrt(extra).repeat(N)]), squares, right)
+        left = left[: len(tall)]
+    U, V = (right, left) if is_wide else (left, right)
+    if Y.ndim > 2 and delicate.any():
         U[delicate], sigma[delicate], V[delicate] = _graded_svd(Y[delicate])
     return matrix(U), sigma, matrix(V)
 
 
 def _gram_spectrum(gram: Array) -> tuple[Array, Array]:
     """Ascending eigenvalues, none of them zero, and the eigenvectors."""
-    squares, vectors = np.linalg.eigh(finite("H P H' / R", gram))
+    finite("H P H' / R", gram)
+    # On a small matrix, NumPy's wrapper costs more than LAPACK does.
+    squares, vectors, failure = dsyevd(gram) if gram.ndim == 2 else (*np.linalg.eigh(gram), 0)
+    if failure:
+        raise np.linalg.LinAlgError("the eigenvalues did not converge")
     return np.maximum(squares, _EPSILON * squares[..., -1:] + _TINY), vectors
 
 

@@ -43,9 +43,10 @@ class LabelOrder:
 
 def refuse_mixed_orders(arrays: Mapping[str, Any]) -> None:
     """For arrays under their names in AXES."""
-    if any(type(value) is not np.ndarray for value in arrays.values()):
-        order = LabelOrder()
-        for name, value in arrays.items():
+    order = None
+    for name, value in arrays.items():
+        if type(value) is not np.ndarray and any(hasattr(value, mark) for mark in ("axes", "dims", "columns")):
+            order = order or LabelOrder()
             order.add(name, value, AXES[name])
 
 

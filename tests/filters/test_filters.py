@@ -225,11 +225,12 @@ def test_a_correlated_sparse_noise_stays_sparse():
 
 @pytest.mark.parametrize("noise", [1e-4, 1e-10, 1e-18])
 @pytest.mark.parametrize("spread", [[1] * 4, np.geomspace(1, 1e-7, 9)], ids=["low rank", "decaying"])
-def test_many_precise_observations_of_a_flat_ensemble(noise, spread):
+@pytest.mark.parametrize("d_y", [8, 12])
+def test_many_precise_observations_of_a_flat_ensemble(d_y, noise, spread):
     rng = np.random.default_rng(1)
     Z = rng.integers(-9, 10, (14, len(spread))) * np.array(spread)
     E = Z @ rng.integers(-9, 10, (len(spread), 10))
-    H, R, y = np.eye(12, 14), np.full(12, noise), E[:12, 0] + noise**0.5 * rng.normal(size=12)
+    H, R, y = np.eye(d_y, 14), np.full(d_y, noise), E[:d_y, 0] + noise**0.5 * rng.normal(size=d_y)
     assert abs(etkf(E, H, R, y) - literal(E, H, np.diag(R), y)).max() < 1e-12 * abs(E).max()
 
 
