@@ -35,12 +35,13 @@ class AnyBlockModel:
 class AnyMatrix:
     """A size is a number or a name: the system's "d", "d_y", "r_u" or "r_s", "N" for members, or one of your own.
 
-    "admissible" means semidefinite with a definite P_uu.
+    "admissible" means semidefinite with a definite P_uu. A matrix `above` another input is ⪰ that input.
     """
 
     rows: str | int = "d"
     columns: str | int = "d"
-    kind: Literal["any", "symmetric", "semidefinite", "definite", "admissible"] = "any"
+    kind: Literal["any", "invertible", "symmetric", "semidefinite", "definite", "admissible"] = "any"
+    above: str | None = None
 
 
 @dataclass(frozen=True)

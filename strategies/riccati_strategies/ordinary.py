@@ -4,6 +4,7 @@ Each takes further inputs by name and kind: `linear_models(Q="definite", P2="abo
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ def _draw_weight(draw: Draw) -> Array:
 
 _KINDS = {
     "general": _InputKind(lambda draw, d, _: draw_matrix(draw, d, d), AnyMatrix()),
-    "invertible": _InputKind(lambda draw, d, _: draw_invertible(draw, d), AnyMatrix()),
+    "invertible": _InputKind(lambda draw, d, _: draw_invertible(draw, d), AnyMatrix(kind="invertible")),
     "stable": _InputKind(lambda draw, d, _: draw_stable(draw, d), AnyMatrix()),
     "hurwitz": _InputKind(lambda draw, d, _: draw_hurwitz(draw, d), AnyMatrix()),
     "symmetric": _InputKind(lambda draw, d, _: draw_symmetric(draw, d), AnyMatrix(kind="symmetric")),
@@ -86,7 +87,7 @@ def _promises(kinds: Mapping[str, Any]) -> dict[str, Hypothesis]:
             lower = promises.get(kind.removeprefix("above "))
             if not (isinstance(lower, AnyMatrix) and lower.kind in _SYMMETRIC):
                 raise InvalidArgument(f"{name}={kind!r} must name a symmetric input that comes before it")
-            promises[name] = lower
+            promises[name] = replace(lower, above=kind.removeprefix("above "))
         else:
             raise InvalidArgument(f"{name}={kind!r} is no kind of input: use {', '.join(_KINDS)} or 'above X'")
     return promises

@@ -3,6 +3,8 @@
 import contextlib
 import itertools
 import math
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +17,10 @@ from riccati_strategies import (
     draw_system,
     ensemble_runs,
     family,
+    linear_models,
     localized_runs,
+    matrices,
+    ordered_pairs,
     stating,
     trajectories,
     trajectory_pairs,
@@ -39,8 +44,10 @@ from riccati_verify.arithmetic import (
     zeros,
 )
 from riccati_verify.evidence.records import ClaimRecord, Variant
+from riccati_verify.proofs.checker.rules import LEMMAS
 from riccati_verify.proofs.prover import prove, with_proof
 from riccati_verify.theory.ensemble import Ensemble
+from riccati_verify.theory.noisy import noisy_riccati
 from riccati_verify.theory.riccati import (
     analysis,
     closed_loop,
@@ -96,6 +103,31 @@ TRUE = {
 def test_a_true_claim_is_proved_with_no_hint(name):
     proof = proof_of(TRUE[name])
     assert (proof.status, proof.limits) == ("proved", []), proof.reason
+
+
+ORDINARY = {
+    "the inverse reverses order": (ordered_pairs(), lambda X, Y: Loewner(inv(Y), inv(X))),
+    "an inverse of a product": (
+        matrices(X="invertible", Y="invertible"),
+        lambda X, Y: Equal(inv(X @ Y), inv(Y) @ inv(X)),
+    ),
+    "the flow with process noise is monotone": (
+        linear_models(P2="above P"),
+        lambda A, H, R, Q, P, P2, t: Loewner(*(noisy_riccati(System(A, H, R), Q, X, t) for X in (P, P2))),
+    ),
+    "observations help, with process noise": (
+        linear_models(),
+        lambda A, H, R, Q, P, t: Loewner(
+            noisy_riccati(System(A, H, R), Q, P, t), fold(P, lambda X, _: congruent(A, X) + Q, t)
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_a_true_claim_on_the_ordinary_model_is_proved(name):
+    proof = proof_of(*ORDINARY[name][::-1])
+    assert proof.status == "proved", (proof.reason, proof.limits)
 
 
 def swallowed(read):
@@ -173,7 +205,7 @@ FALSE = {
     "a step that changes": impure,
     "a state that leaks": leaking,
     "symmetrized does nothing": lambda system: Equal(system.A.symmetrized(), system.A),
-    "it asks for the arithmetic": lambda P: Equal(P, P if getattr(current(), "exact", True) else 2 * P),
+    "it asks for the arithmetic": lambda P: Equal(P, P if current().name != "float64" else 2 * P),
     "a false form": lambda P, Q: Loewner(Q, because(P, lambda: Q + P)),
     "a false lemma": with_false_lemma,
     "the parts of d swapped": lambda system, P: Equal(P[: system.r_s, :], P[system.u, :]),
@@ -328,3 +360,14 @@ def test_a_variant_that_holds_for_early_times_only_is_no_error():
 
 def test_a_violated_claim_carries_no_proof():
     assert with_proof(declared(lambda P: Equal(P, P.T)), record("violated")).proof is None
+
+
+def test_the_example_of_the_manual_is_proved(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "proofs.md").read_text("utf-8")
+    (tmp_path / "page.py").write_text(page.split("```python\n")[1].split("```")[0], "utf-8")
+    assert prove(runpy.run_path(str(tmp_path / "page.py"))["stein_sum"]).proof.status == "proved"
+
+
+def test_the_manual_lists_every_rule():
+    page = (Path(__file__).parents[2] / "docs" / "proofs.md").read_text("utf-8")
+    assert [rule for rule in LEMMAS if f"`{rule}`" not in page] == []

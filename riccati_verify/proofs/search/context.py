@@ -123,8 +123,13 @@ class Context:
         finally:
             self.frame = outer
 
-    def induct(self, fact: Fact, prepare: Callable[[Frame], None] = lambda _: None) -> Theorem | None:
-        """The fact for every t. `prepare` draws the first consequences of the inductive hypothesis."""
+    def induct(
+        self,
+        fact: Fact,
+        prepare: Callable[[Frame], None] = lambda _: None,
+        prove: Callable[[Fact], Theorem | None] | None = None,
+    ) -> Theorem | None:
+        """The fact for every t. `prepare` draws consequences of the hypothesis, and `prove` may bring more means."""
         if fact not in self.inductions:
             self.inductions[fact] = None
             for x in subterms(*fact.terms, unfold=True):
@@ -133,9 +138,10 @@ class Context:
             hypothesis = Theorem("suppose", fact)
             with self.within(frame := Frame(hypothesis, {fact: hypothesis})):
                 prepare(frame)
-                step = first(self._tactics[fact.kind](self, *fact.map(later).terms))
+                following = fact.map(later)
+                step = prove(following) if prove else first(self._tactics[fact.kind](self, *following.terms))
             with self.within(Frame()):
-                base = step and self.prove(fact.map(initially))
+                base = step and (prove or self.prove)(fact.map(initially))
             self.inductions[fact] = base and step and Theorem("induction", fact, (base, step))
         return self.inductions[fact]
 

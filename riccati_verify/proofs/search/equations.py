@@ -5,7 +5,7 @@ from functools import cache, partial
 from itertools import chain, combinations, islice
 
 from riccati_verify.proofs.checker.rules import Fact, equal, invertible
-from riccati_verify.proofs.checker.terms import ATOMS, Term, at, constant, later, substitution, unfolded
+from riccati_verify.proofs.checker.terms import ATOMS, Term, at, constant, identity, later, substitution, unfolded
 from riccati_verify.proofs.search.context import Attempts, Context, Frame, Theorem
 from riccati_verify.proofs.search.examples import close
 from riccati_verify.proofs.search.forms import added, block_rows
@@ -117,7 +117,9 @@ def _rewrite(context: Context, x: Term, lemmas: list[Lemma], at_once: bool) -> R
     if x.op == "root":
         return None
     for lemma in lemmas:
-        if lemma.left.parts == x.parts and (x is lemma.left or (lemma.left.data < x.data and (at_once or lemma.left.data))):
+        if lemma.left.parts == x.parts and (
+            x is lemma.left or (lemma.left.data < x.data and (at_once or lemma.left.data))
+        ):
             k = x.data - lemma.left.data
             return Rewrite(later(lemma.right, k), partial(_proved, context, lemma, k))
     if not x.data:
@@ -176,6 +178,25 @@ def _guesses(context: Context, a: Term, b: Term) -> Iterator[Lemma]:
             guess = added([E.T @ known(E @ x @ E.T, everywhere) @ E for E in block_rows(x.rows)], x)
         if guess is not x and example.equal(x, guess):
             yield Lemma("guessed", x, guess)
+
+
+def as_invariant(context: Context, a: Term, b: Term) -> Theorem | None:
+    """By induction, if a step only multiplies a - b by the identity or by letters, as in a Stein equation."""
+    letters = [y for x in subterms(a, b, unfold=True) if x.op == "letter" and x.rows == x.columns for y in (x, x.T)]
+    lefts, rights = ([identity(sorts), *(x for x in letters if x.rows == sorts)] for sorts in a.shape)
+    sides = [(X, Y) for X in lefts for Y in rights if X is lefts[0] or Y is rights[0] or Y is X.T]
+
+    def one_time(fact: Fact) -> Theorem | None:
+        if not (hypothesis := context.frame.hypothesis):
+            return context.prove(fact)
+        left, right = fact.terms
+        for form in (right + X @ (a - b) @ Y for X, Y in sides[:_MOST_CHOICES]):
+            if step := context.prove(equal(left, form)):
+                rewrites = {a: Rewrite(b, lambda: hypothesis), left: Rewrite(form, lambda: step)}
+                return zero_test(context, left, right, rewrites)
+        return None
+
+    return context.induct(equal(a, b), prove=one_time) if later(a - b) is not a - b else None
 
 
 def best_guess(context: Context, a: Term, b: Term) -> Theorem | None:

@@ -8,9 +8,9 @@ import numpy as np
 from riccati_verify.arithmetic import Float64, using
 from riccati_verify.proofs.checker.rules import Fact, Step
 from riccati_verify.proofs.search.context import Attempts, Context, Theorem, first, steps
-from riccati_verify.proofs.search.equations import best_guess, is_equal
+from riccati_verify.proofs.search.equations import as_invariant, best_guess, is_equal
 from riccati_verify.proofs.search.signs import is_definite, is_invertible, is_semidefinite
-from riccati_verify.proofs.search.squares import as_sum_of_congruences
+from riccati_verify.proofs.search.squares import by_congruences
 from riccati_verify.proofs.tracer.statement import Statement
 
 
@@ -62,7 +62,9 @@ class Search:
         context = self._context
         theorem = context.prove(goal)
         if not theorem and goal.kind == "semidefinite" and self._seems_true(goal):
-            theorem = first(as_sum_of_congruences(context, *goal.terms))
+            theorem = first(by_congruences(context, *goal.terms))
+        if not theorem and goal.kind == "equal" and self._seems_true(goal):
+            theorem = as_invariant(context, *goal.terms)
         if not theorem and goal.kind == "invertible":
             theorem = Theorem("hypothesis", goal)
             self._assumed.append(goal)

@@ -8,9 +8,9 @@ import numpy as np
 from flint import fmpq
 
 from riccati_verify.arithmetic import Array
-from riccati_verify.proofs.checker.rules import semidefinite
-from riccati_verify.proofs.checker.terms import Term, at, identity, unfolded
-from riccati_verify.proofs.search.context import Attempts, Context
+from riccati_verify.proofs.checker.rules import Fact, semidefinite
+from riccati_verify.proofs.checker.terms import Term, at, identity, later, substitution, unfolded
+from riccati_verify.proofs.search.context import Attempts, Context, Theorem, first
 from riccati_verify.proofs.search.examples import Example
 from riccati_verify.proofs.search.forms import added, factors, multiplied, scaled, summands
 from riccati_verify.proofs.tracer.symbolic import product, subterms
@@ -21,7 +21,18 @@ _MOST_PIECES, _MOST_CANDIDATES = 120, 1500
 _LEAST_WEIGHT = 1 / 4  # a congruence is a candidate if this much of it may fit under the gap
 
 
-def as_sum_of_congruences(context: Context, gap: Term) -> Attempts:
+def by_congruences(context: Context, gap: Term) -> Attempts:
+    """That the gap is a sum of congruences; or that it is one at t = 0, and at t + 1 with the gap at t as an S."""
+
+    def one_time(fact: Fact) -> Theorem | None:
+        return context.prove(fact) or first(_as_sum(context, *fact.terms))
+
+    yield from _as_sum(context, gap)
+    if later(gap) is not gap:
+        yield context.induct(semidefinite(gap), prove=one_time)
+
+
+def _as_sum(context: Context, gap: Term) -> Attempts:
     """X is made of the gap's own subproducts and their differences, and S of its semidefinite parts."""
     pieces = _pieces(context, gap)
     middles = _middles(context, pieces)
@@ -33,7 +44,7 @@ def as_sum_of_congruences(context: Context, gap: Term) -> Attempts:
             if context.example.equal(gap, total):
                 for _, X, S in terms:
                     if theorem := context.apply("congruence", X, S):
-                        context.top.results[theorem.fact] = theorem
+                        context.frame.results[theorem.fact] = theorem
                 yield context.transfer(context.prove(semidefinite(total)), gap)
 
 
@@ -52,7 +63,7 @@ def _pieces(context: Context, gap: Term) -> list[Term]:
 
 
 def _middles(context: Context, pieces: list[Term]) -> list[Term]:
-    given = [theorem.fact.terms[0] for theorem in context.hypotheses]
+    given = [theorem.fact.terms[0] for theorem in (*context.hypotheses, context.frame.hypothesis) if theorem]
     square = [x for x in (*(identity(x.columns) for x in pieces), *given, *pieces) if x.rows == x.columns]
     plain = [S for S in _distinct(context, square) if context.prove(semidefinite(S))]
     atoms = [x for x in plain if x.op in ("letter", "fold")]
@@ -64,7 +75,8 @@ def _outer_factors(context: Context, gap: Term, pieces: list[Term]) -> Iterator[
     I = identity(gap.rows)
     closed = {lemma.left: lemma.right for lemma in context.statement.lemmas if not lemma.left.data}
     heads = [I]
-    for side in summands(gap):
+    steps = {x: unfolded(at(x, x.data - 1)) for x in subterms(gap) if x.op == "fold" and x.data}
+    for side in summands(substitution(steps.get)(gap)):
         chain = [y for x in factors(side)[1] for y in factors(closed.get(x, x))[1]]
         heads += [multiplied(chain[:n], gap.rows) for n in (1, 2) if len(chain) > n]
     heads = _distinct(context, heads)[:6]

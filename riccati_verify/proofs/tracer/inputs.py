@@ -88,6 +88,12 @@ class Inputs:
                 model = self._any_model(hypothesis, name, read)
                 self._sizes = {"d": model.d, "d_y": model.d_y} | self._sizes
                 return model
+            case AnyMatrix(above=str(lower)):
+                base = self._input(lower)
+                gap = self._letter(f"({name}-{lower})", *self._shape(hypothesis), lambda case: read(case) - case[lower])
+                self._assume(semidefinite, gap)
+                self._say(f"{name} ⪰ {lower}")
+                return base + gap
             case AnyMatrix():
                 self._describe(name, hypothesis, split=self._setting.split)
                 return self._any_matrix(hypothesis, self._letter(name, *self._shape(hypothesis), read))
@@ -105,7 +111,8 @@ class Inputs:
 
     def _shape(self, hypothesis: AnyMatrix) -> tuple[Any, Any]:
         rows, columns = (
-            n if isinstance(n, int) else self._sizes.get(n, size((f"size {n}",))) for n in (hypothesis.rows, hypothesis.columns)
+            n if isinstance(n, int) else self._sizes.get(n, size((f"size {n}",)))
+            for n in (hypothesis.rows, hypothesis.columns)
         )
         return rows, columns
 
@@ -246,6 +253,7 @@ def _symmetric(a: Term) -> Fact:
 
 
 _KINDS: dict[str, tuple[Callable[[Term], Fact], str]] = {
+    "invertible": (invertible, "is invertible"),
     "symmetric": (_symmetric, "is symmetric"),
     "semidefinite": (semidefinite, "⪰ 0"),
     "admissible": (semidefinite, "⪰ 0"),

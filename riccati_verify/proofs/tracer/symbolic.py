@@ -176,7 +176,7 @@ class Symbolic(Arithmetic):
         self._serial = count()
 
     def __getattribute__(self, name: str) -> Any:
-        if name in ("name", "exact", "bits", "dtype", "description"):
+        if name in ("name", "bits", "dtype", "description"):
             raise Untraceable("it asks which arithmetic it runs in", "numbers")
         return super().__getattribute__(name)
 
