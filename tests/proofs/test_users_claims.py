@@ -46,7 +46,7 @@ from riccati_verify.arithmetic import (
 from riccati_verify.evidence.records import ClaimRecord, Variant
 from riccati_verify.proofs.checker.rules import LEMMAS
 from riccati_verify.proofs.prover import prove, with_proof
-from riccati_verify.theory.ensemble import Ensemble
+from riccati_verify.theory.ensemble import Ensemble, ensemble_filter, literal_analysis
 from riccati_verify.theory.noisy import noisy_riccati
 from riccati_verify.theory.riccati import (
     analysis,
@@ -107,6 +107,14 @@ def test_a_true_claim_is_proved_with_no_hint(name):
 
 ORDINARY = {
     "the inverse reverses order": (ordered_pairs(), lambda X, Y: Loewner(inv(Y), inv(X))),
+    "the inverse is convex": (
+        matrices(X="definite", Y="definite", w="weight"),
+        lambda X, Y, w: Loewner(inv(w * X + (1 - w) * Y), w * inv(X) + (1 - w) * inv(Y)),
+    ),
+    "the Kalman gain is the best": (
+        linear_models(K="gain"),
+        lambda A, H, R, P, K: Loewner(analysis(System(A, H, R), P), congruent(A**0 - K @ H, P) + congruent(K, R)),
+    ),
     "an inverse of a product": (
         matrices(X="invertible", Y="invertible"),
         lambda X, Y: Equal(inv(X @ Y), inv(Y) @ inv(X)),
@@ -273,6 +281,17 @@ def test_a_division_that_cancels_its_own_pole_is_refused():
 def test_a_loop_over_time_is_proved_up_to_a_bound():
     proof = proof_of(lambda system, P, t: Equal(trajectory(system, P, t)[-1], iterate(system, P, t)))
     assert (proof.status, proof.limits, proof.hypotheses) == ("bounded", ["t ≤ 4"], ["R ≻ 0", "P ⪰ 0"])
+
+
+def test_a_loop_over_the_ensemble_filter_is_proved_up_to_a_bound():
+    def check(system, members, observations):
+        start = Ensemble.of(members)
+        P = start.covariance
+        for _, analysed in ensemble_filter(system, start, observations, literal_analysis):
+            yield Equal(analysed.covariance, analysis(system, P))
+            P = riccati(system, P)
+
+    assert proof_of(check, ensemble_runs()).status == "bounded"
 
 
 def test_the_least_time_of_a_family_is_a_hypothesis():

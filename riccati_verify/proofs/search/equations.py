@@ -27,6 +27,7 @@ def is_equal(context: Context, a: Term, b: Term) -> Attempts:
     yield from _by_rewriting(context, a, b)
     if context.frame.hypothesis:
         return
+    yield from _from_earlier_goals(context, a, b)
     if guesses := [lemma for lemma in _guesses(context, a, b) if lemma not in context.found]:
         context.found += guesses
         yield from _by_rewriting(context, a, b)
@@ -52,6 +53,27 @@ def _by_rewriting(context: Context, a: Term, b: Term) -> Attempts:
         yield zero_test(context, a, b, rewrites) if rewrites else None
         for more in contractions(context, a, b, rewrites, partial(zero_test, context)):
             yield zero_test(context, a, b, more)
+
+
+def _from_earlier_goals(context: Context, a: Term, b: Term) -> Attempts:
+    """Where a side with roots was shown to equal one without, put it for that: then only the newest roots must go."""
+    rewrites: Rewrites = {}
+    for goal in context.statement.goals:
+        if goal.kind == "equal" and context.top.results.get(goal):
+            plain, rooted = sorted(goal.terms, key=_has_root)
+            if _has_root(rooted) and not _has_root(plain):
+                proof = (
+                    partial(context.prove, goal)
+                    if plain is goal.terms[0]
+                    else partial(context.apply, "turn", plain, rooted)
+                )
+                rewrites[plain] = Rewrite(rooted, proof)
+    for more in contractions(context, a, b, rewrites, partial(zero_test, context)) if rewrites else ():
+        yield zero_test(context, a, b, more)
+
+
+def _has_root(a: Term) -> bool:
+    return any(x.op == "root" for x in subterms(a))
 
 
 def _folds(context: Context, *terms: Term) -> list[Term]:

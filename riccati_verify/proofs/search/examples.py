@@ -27,9 +27,9 @@ class Example:
     """
 
     def __init__(self, inputs: Inputs, seed: int = 0, least: int = 4, *, varied: bool = False) -> None:
-        self._rng, self._spread = np.random.RandomState(seed), 2.0 if varied and not inputs.typical else 0.0
+        self._rng, self._spread = np.random.RandomState(seed), 2.0 if varied and not inputs.ceilings else 0.0
         self._symmetric = {_stem(fact.terms[-1]): fact.kind for fact in inputs.facts if fact.kind != "invertible"}
-        symbols = {index: self._rng.uniform(0.2, 0.45) for index in range(len(inputs.symbols) + 1)} | inputs.typical
+        symbols = {k: self._rng.uniform(0.2, 0.45) + 3 * (k in inputs.ceilings) for k in range(len(inputs.symbols) + 1)}
         self._random = cache(self._drawn)
         self.evaluation = Evaluation(
             lambda sort: 1 if sort == ONE else 3 if sort.startswith("d_y") else least + crc32(sort.encode()) % 2,

@@ -8,6 +8,7 @@ import numpy as np
 from flint import fmpq
 
 from riccati_verify.arithmetic import Array
+from riccati_verify.proofs.checker.coefficients import Coefficient, Quotient, is_positive
 from riccati_verify.proofs.checker.rules import Fact, semidefinite
 from riccati_verify.proofs.checker.terms import Term, at, identity, later, substitution, unfolded
 from riccati_verify.proofs.search.context import Attempts, Context, Theorem, first
@@ -35,7 +36,7 @@ def by_congruences(context: Context, gap: Term) -> Attempts:
 def _as_sum(context: Context, gap: Term) -> Attempts:
     """X is made of the gap's own subproducts and their differences, and S of its semidefinite parts."""
     pieces = _pieces(context, gap)
-    middles = _middles(context, pieces)
+    middles = [scaled(c, S) for S in _middles(context, pieces) for c in _weights(gap)]
     examples = [Example(context.statement.inputs, seed, _LEAST_DIMENSION, varied=True) for seed in range(_EXAMPLES)]
     for outers in _outer_factors(context, gap, pieces):
         context.spend(20 * len(outers))
@@ -62,6 +63,13 @@ def _pieces(context: Context, gap: Term) -> list[Term]:
     return _distinct(context, (y for x in pieces if x.op != "multiple" for y in (x, x.T)))[:_MOST_PIECES]
 
 
+def _weights(gap: Term) -> list[Coefficient]:
+    """1, the gap's positive scalars that are not constant, and their products."""
+    scalars = [x.data for x in subterms(gap) if x.op == "multiple" and isinstance(x.data, Quotient)]
+    positive = list(dict.fromkeys(filter(is_positive, scalars)))[:3]
+    return [fmpq(1), *positive, *(b * c for b, c in combinations(positive, 2))]
+
+
 def _middles(context: Context, pieces: list[Term]) -> list[Term]:
     given = [theorem.fact.terms[0] for theorem in (*context.hypotheses, context.frame.hypothesis) if theorem]
     square = [x for x in (*(identity(x.columns) for x in pieces), *given, *pieces) if x.rows == x.columns]
@@ -82,7 +90,7 @@ def _outer_factors(context: Context, gap: Term, pieces: list[Term]) -> Iterator[
     heads = _distinct(context, heads)[:6]
     inner = [*_distinct(context, (identity(x.columns) for x in heads)), *pieces]
     alike = (pair for pair in combinations(inner, 2) if pair[0].shape == pair[1].shape)
-    differences = [x - y for x, y in alike if x.op == "constant" or _outline(x) == _outline(y)]
+    differences = [x - y for x, y in alike if {x.op, y.op} & {"constant", "letter"} or _outline(x) == _outline(y)]
     for tails in (inner, inner + differences):
         yield _distinct(context, (product(head, x) for head in heads for x in tails if head.columns == x.rows))
 

@@ -57,7 +57,7 @@ class Inputs:
         self.words: list[str] = []
         self.letters: dict[Term, Read] = {}
         self.symbols: dict[int, Read] = {}
-        self.typical: dict[int, float] = {}  # values of symbols that suit matrices with eigenvalues near 1
+        self.ceilings: set[int] = set()  # the symbols that bound a matrix from above
         self.clock = object()
         self._arithmetic, self._stated, self._setting = arithmetic, stated, setting
         self._t: Any = Time(self.clock, setting.least) if setting.t is None else setting.t
@@ -212,7 +212,7 @@ class Inputs:
         lower, upper = self._input(hypothesis.p), self._input(hypothesis.p_bar)
         self._assume(semidefinite, upper * eye(P.shape[0]) - P)
         self._say(f"{name} ⪯ {hypothesis.p_bar} I")
-        self.typical |= {index: 4.0 for index in self.symbols if symbol(index) == upper.value}
+        self.ceilings |= {index for index in self.symbols if symbol(index) == upper.value}
         if self._system and self._setting.split:
             self._assume(semidefinite, self._system.unstable_block(P) - lower * eye(self._system.r_u))
             self._say(f"{name}_uu ⪰ {hypothesis.p} I")
