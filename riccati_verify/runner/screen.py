@@ -77,6 +77,7 @@ class Screen:
     def __init__(self, claim: Claim, rng: np.random.Generator) -> None:
         self.claim, self.rng, self.is_users = claim, rng, claim.place.role == "user"
         self.builds_stacks, self.reads_stacks = True, claim.stacked or self.is_users
+        self.divides = True  # whether a stack that breaks down is worth judging again in parts
 
     @property
     def takes_stacks(self) -> bool:
@@ -109,6 +110,9 @@ class Screen:
                     marks.ratios_by_label(),
                 )
                 return Screened(tape, stack, *found, trusted=verify and self.claim.stacked)
+            if stack and self.reads_stacks and not self.divides:
+                lost = np.array([Verdict.UNRESOLVED]), np.array([NO_RATIO]), np.zeros(1), np.full((1, 1), FLOOR), []
+                return _joined(tape, stack, [Screened(tape, stack, *lost, trusted=True)] * len(tape.entries))
             if stack and self.reads_stacks and len(tape.entries) >= _LEAST_HALVED:
                 # One case that breaks down stops its whole stack.
                 halves = (replace(tape, entries=entries) for entries in np.array_split(tape.entries, 2))

@@ -101,6 +101,7 @@ class _Audit:
     def __init__(self, tally: Tally, effort: Effort, seed: int, rng: np.random.Generator) -> None:
         self.tally, self.claim, self.effort, self.seed, self.rng = tally, tally.claim, effort, seed, rng
         self.hunt = Hunt(tally, self.claim.arithmetics.search, rng, _SHRINKING_SECONDS)
+        self.hunt.screen.divides = effort.surveys > 0  # one short climb cannot afford it
         self.visited: set[int] = set()
         self.drawn = 0  # Hypothesis's cases that were decided
         self.spent = self._since = 0.0  # on the other moves
