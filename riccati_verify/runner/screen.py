@@ -111,8 +111,8 @@ class Screen:
                 )
                 return Screened(tape, stack, *found, trusted=verify and self.claim.stacked)
             if stack and self.reads_stacks and not self.divides:
-                lost = np.array([Verdict.UNRESOLVED]), np.array([NO_RATIO]), np.zeros(1), np.full((1, 1), FLOOR), []
-                return _joined(tape, stack, [Screened(tape, stack, *lost, trusted=True)] * len(tape.entries))
+                lost = np.array([Verdict.UNRESOLVED]), np.array([NO_RATIO]), np.zeros(1), np.full((1, 1), FLOOR)
+                return _joined(tape, stack, [Screened(tape, stack, *lost, [], trusted=True)] * len(tape.entries))
             if stack and self.reads_stacks and len(tape.entries) >= _LEAST_HALVED:
                 # One case that breaks down stops its whole stack.
                 halves = (replace(tape, entries=entries) for entries in np.array_split(tape.entries, 2))

@@ -64,8 +64,8 @@ IN_VIEW = [
 HELD_OUT = [
     Mistake("the analysis closed loop for the forecast one in (63)", "prop18.closed", "riccati", {"system.A @ analysis_factor(system, P, K)": "analysis_factor(system, P, K) @ system.A"}),
     Mistake("A for A' in the Gramian (68)", "prop18.riccati", "riccati", {"system.A.T @ O @ system.A": "system.A @ O @ system.A.T"}),
-    Mistake("the stable rank for the effective rank (17)", "eq59 eq17 prop33", "riccati", {"trace(P) / norm(P)": "trace(P @ P) / norm(P) ** 2"}),
-    Mistake("P restricted to U for P_uu", "asm1.coord", "system", {"W = self.T_inv[self.u, :]": "W = self.T[:, self.u].T"}),
+    Mistake("the stable rank for the effective rank (17)", "eq17 eq59 prop33 cor34 prop50 cor52", "riccati", {"trace(P) / norm(P)": "trace(P @ P) / norm(P) ** 2"}),
+    Mistake("P restricted to U for P_uu", "asm1.unstable-rank asm1", "system", {"W = self.T_inv[self.u, :]": "W = self.T[:, self.u].T"}),
     Mistake("the factor 2 lost from (19)", "prop33 thm6.prob thm6.dim", "sampling", {"sqrt(2 * log(4 / delta) / N)": "sqrt(log(4 / delta) / N)"}),
     Mistake("the linear term lost from (18)", "prop33", "sampling", {"(sqrt(x) + x)": "sqrt(x)"}),
     Mistake("the log term lost from (158)", "prop33.exact prop33.small", "sampling", {"(sqrt(r_u) + sqrt(2 * log(4 / delta)))": "sqrt(r_u)"}),

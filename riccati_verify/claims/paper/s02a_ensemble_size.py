@@ -41,10 +41,13 @@ def factors(draw: Draw) -> dict[str, Any]:
     stacked=True,
 )
 def effective_rank_range(Z: Matrix, v: Matrix) -> Iterator[Evidence]:
-    """1 ≤ r_eff(P) ≤ rank P, and r_eff is unchanged by scaling and by an orthogonal change of basis."""
+    """r_eff(P) is the sum of the eigenvalues of P over the largest. It lies between 1 and rank P, and is unchanged by
+    scaling and by an orthogonal change of basis."""
     P, (d, rank_of_P) = Z @ Z.T, Z.shape
     r_eff, U, stretch = effective_rank(P), reflection(v), eye(d) + v @ v.T
     yield AtMost([1, r_eff], [r_eff, rank_of_P])
+    spectrum = Z.svd()[1] ** 2
+    yield Equal(r_eff, spectrum.sum(axis=-1) / spectrum[..., 0], label="Σ λ_k / λ_1")
     yield Equal(
         r_eff,
         effective_rank(3 * U @ P @ U.T),

@@ -126,7 +126,7 @@ def mean_pathwise(
     constant="ours",
     cases=sampled_starts(max_d=3, min_gap=1 / 16),
     pinned=[
-        start(GivenSystem.of(2 * np.eye(6), np.eye(6), r_u=6), np.eye(6), delta=7 / 8),
+        start(GivenSystem.of(2 * np.eye(14), np.eye(14), r_u=14), np.eye(14), delta=7 / 8),
         start(DOUBLING, [[1]], delta=1 / 32),
     ],
 )

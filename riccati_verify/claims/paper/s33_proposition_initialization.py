@@ -198,17 +198,17 @@ def chi_square_cases(draw: Draw) -> dict[str, Any]:
 
 @claim(
     "prop33.exact-laws",
-    equations=(18, 157, 158),
+    equations=(18, 19, 156, 157, 158),
     kind="probability",
     constant="ours",
     cases=chi_square_cases(),
-    pinned=[{"degrees": 100.0, "L": 220.0}, {"degrees": 100.0, "L": 3.0}],
+    pinned=[{"degrees": degrees, "L": L} for degrees, L in [(100.0, 220.0), (100.0, 3.0), (1.0, 50.0)]],
     stacked=True,
 )
 def exact_laws(degrees: Scalar, L: Scalar) -> Iterator[AtMost]:
-    """Where they are χ² probabilities, (157) and (158) each fail with probability at most δ/4.
+    """Where they are χ² probabilities, (156), (157) and (158) each fail with probability at most δ/4.
 
-    That is so for one dimension and any N, and for P0 = I in any dimension with N = 2.
+    That is so for one dimension and any N, for the mean when P0 = I, and for the covariance when P0 = I and N = 2.
     """
     delta, n, d = 4 * exp(-L), degrees, degrees
 
@@ -228,6 +228,7 @@ def exact_laws(degrees: Scalar, L: Scalar) -> Iterator[AtMost]:
         label="(157) at N = 2",
         unlike={"C_0 = 2": lambda: AtMost(two_members(partial(relative_covariance_scale, C_0=2)), delta / 4)},
     )
+    yield AtMost(chi_square_tail(d, n * relative_mean_scale(d, n, delta) ** 2), delta / 4, label="(156) for P0 = I")
     share = retained_variance(1, n + 1, delta)
     yield AtMost(
         chi_square_distribution(n, n * share),
