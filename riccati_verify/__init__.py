@@ -10,7 +10,7 @@ _HOMES = {
         "Equal", "AtMost", "Loewner", "Rarely", "OnAverage", "Slope", "SampledSlope",
         "EXACT", "RATIONAL", "HIGH_PRECISION", "ROUNDED",
     ),
-    "filters": ("etkf", "localized_etkf", "kalman_update", "steady_covariance"),
+    "filters": ("etkf", "localized_etkf", "kalman_update", "kalman_filter", "kalman_smoother", "steady_covariance"),
     "conformance.testing": ("parametrize_with_checks",),
     "diagnosis.api": ("check",),
     "errors": ("InputError",),

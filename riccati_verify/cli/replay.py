@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from riccati_verify.cli import options
-from riccati_verify.cli.conform import replay_on_subject
+from riccati_verify.cli.conform import command, replay_on_subject
 from riccati_verify.errors import CASE_SECONDS, InputError, Unfinished
 
 if TYPE_CHECKING:
@@ -22,26 +22,28 @@ _SUBJECT_SECONDS = 10
 @click.argument("case_file", type=click.Path(path_type=Path))
 @options.claims_file
 @click.option("--subject", metavar="FILE.py:NAME|MODULE:NAME", help="The function to run a case of `conform` on.")
+@command
 @click.option(
     "--timeout",
     type=click.IntRange(1, 86_400),
     metavar="SECONDS",
     help=f"Time limit: by default {CASE_SECONDS} for a claim, and {_SUBJECT_SECONDS} for a subject.",
 )
-def replay(case_file: Path, claims_file: Path | None, subject: str | None, timeout: int | None) -> None:
+def replay(case_file: Path, claims_file: Path | None, subject: str | None, command: str | None, timeout: int | None) -> None:
     """Rerun a saved case, exactly or in high precision, or check the certificate of a proof."""
     from riccati_verify.proofs.certificate import read_certificate
     from riccati_verify.runner.case_files import read_case_file
     from riccati_verify.runner.time_limit import watching
 
-    if subject is None and (certificate := read_certificate(case_file)):
+    of_conform = subject is not None or command is not None
+    if not of_conform and (certificate := read_certificate(case_file)):
         with watching(timeout or CASE_SECONDS):
             sys.exit(_replay_proof(_find_claim(certificate.proves, claims_file), certificate))
     saved = read_case_file(case_file)
-    if subject is not None:
-        sys.exit(replay_on_subject(saved, subject, timeout or _SUBJECT_SECONDS))
+    if of_conform:
+        sys.exit(replay_on_subject(saved, subject, command, timeout or _SUBJECT_SECONDS))
     if saved.claim.startswith("conform.") and not claims_file:
-        raise InputError("this case is from `conform`: name the function to run it on with --subject")
+        raise InputError("this case is from `conform`: name what to run it on, with --subject or --command")
     with watching(timeout or CASE_SECONDS):
         sys.exit(_replay_case(_find_claim(saved.claim, claims_file), saved))
 

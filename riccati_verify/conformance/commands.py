@@ -11,6 +11,7 @@ from riccati_verify.conformance import CASES
 from riccati_verify.conformance.kinds import kind_of
 from riccati_verify.conformance.output import write_report
 from riccati_verify.conformance.promise import Promise
+from riccati_verify.conformance.ranges import shown_range
 from riccati_verify.conformance.records import CheckRecord, ConformFinding, ConformReport
 from riccati_verify.conformance.search import Examiner
 from riccati_verify.conformance.storage import restore
@@ -49,6 +50,7 @@ def run_conform(
         complete=not (left or stopped),
         seconds=time.monotonic() - start,
         checks=records + left,
+        ranges=[shown_range(label, cases) for label, cases in examiner.hardness.items()],
         remarks=sorted(examiner.remarks),
     )
     write_report(report, folder, target)

@@ -5,32 +5,60 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
 from riccati_strategies import Draw
 from riccati_verify.arithmetic import Array
-from riccati_verify.conformance.problem import Problem
+from riccati_verify.conformance.problem import Inputs, Problem, in_units
 from riccati_verify.conformance.promise import Promise
 from riccati_verify.conformance.subjects.protocol import Outputs, Request, Signature
 from riccati_verify.errors import InputError
 
 if TYPE_CHECKING:
+    from riccati_verify.conformance.rounding import Comparison
     from riccati_verify.conformance.trial import Outcome
 
 # What is compared, by name: such as the mean and the covariance of the ensemble that the subject returns.
 Quantities: TypeAlias = dict[str, Array]
+# A right way to compute them in floats. It takes a stack of copies of the inputs.
+Method: TypeAlias = Callable[[Inputs], Quantities]
 Change: TypeAlias = Callable[[Draw, Promise, Problem], Problem]
 _FOR_EVERY_KIND = ("diagonal_r", "definite_p", "float32", "tolerance", "dimension", "observations", "strict")
 
 
 class Expected(NamedTuple):
-    """One quantity of the right answer, or a block of it. Errors are measured in multiples of `scale`."""
+    """One quantity of the right answer, or a part of it, with the scales of its entries."""
 
     quantity: str
     value: Array
-    scale: Array
-    stable: float  # the error of a backward stable method
-    textbook: float  # the error of the usual formulas, which square the signal-to-noise ratio
-    where: tuple[slice, ...] = ()
-    place: str = ""
+    scale: Array  # from the posterior
+    prior_scale: Array
+    semidefinite: bool = False
+    where: tuple[Any, ...] = ()  # the index of the part in the quantity
+    subscript: str = ""  # the same in Python, for a script
+    label: str = ""  # its name, if that is not the quantity's
+
+    def errors(self, got: Array, chance: Array | float = 0) -> Array:
+        """Three measures, along a last axis; `got` may have leading axes.
+
+        They are the largest error relative to the posterior, the same relative to the prior, and how far below zero
+        the least eigenvalue lies, relative to the posterior.
+        """
+        own = tuple(range(-self.value.ndim, 0))
+        gap = np.where(np.isfinite(got), abs(got - self.value) - chance, np.inf)
+        errors = [(gap / scale).max(own, initial=0) for scale in (self.scale, self.prior_scale)]
+        negativity = np.zeros_like(errors[0])
+        if self.semidefinite:
+            scaled = np.nan_to_num(got / self.scale).clip(-1e100, 1e100)
+            negativity = (-np.linalg.eigvalsh(scaled + scaled.mT) / 2).max(own[1:], initial=0)
+        return np.stack([*errors, negativity], axis=-1)
+
+
+class Hardness(NamedTuple):
+    """A number that says how hard a case is. The report gives the range of it over which the subject is right."""
+
+    label: str
+    measure: Callable[[Problem], float]
 
 
 class Mistake(NamedTuple):
@@ -49,6 +77,10 @@ class Check:
     quantities: tuple[str, ...] = ()  # those to judge, if not the kind's usual ones
     unless: tuple[Callable[[Promise], str], ...] = ()  # each may give a reason why it does not apply
     cost: int = 1  # it draws this many times fewer cases
+    strata: int = 0  # the number of options of its first choice, if each of them must be tried
+    effort: int = 1  # a random subject is called this many times as often
+    ordinary: bool = False  # its cases have nothing hard about them
+    hardness: Hardness | None = None
 
     def exemption(self, promise: Promise) -> str:
         """Why the check does not apply to this subject, if it does not."""
@@ -88,12 +120,36 @@ class Kind(ABC):
         """The right answer, in the parts that are judged."""
 
     @abstractmethod
+    def methods(self, problem: Problem, expected: list[Expected]) -> tuple[list[Method], list[Method]]:
+        """The careful methods, whose errors count as accurate, and the other usual ones, whose errors are lossy."""
+
+    @abstractmethod
     def mistakes(self, problem: Problem) -> Iterator[Mistake]:
         """The answers that known mistakes would give."""
 
     @abstractmethod
     def validate(self, problem: Problem) -> None:
         """Raise InputError unless a problem from a file, whose shapes are right, is valid input."""
+
+    def given(self, problem: Problem, expected: list[Expected]) -> Inputs:
+        """What the methods get."""
+        return problem.inputs
+
+    def restored(self, problem: Problem, answers: Quantities, state: Array, data: Array) -> Quantities:
+        """A method's answers for copies of the problem in these units, back in its own. The copies' axis is first."""
+        return in_units(answers, 1 / state, 1 / data)
+
+    def gravest(self, comparisons: list["Comparison"]) -> "Comparison":
+        """The part of an answer that a finding shows."""
+        return max(comparisons, key=lambda seen: (seen.grade, seen.error))
+
+    def narrowed(self, seen: "Comparison") -> "Comparison":
+        """The place in that part where the error starts."""
+        return seen
+
+    def shorter(self, problem: Problem, seen: "Comparison | None") -> Iterator[Problem]:
+        """Beginnings of a problem that may fail as it does, the shortest first."""
+        yield from ()
 
     def symptoms(self, outcome: "Outcome") -> Iterator[str]:
         """Causes that show in a wrong answer itself."""
@@ -108,9 +164,13 @@ class Kind(ABC):
         keys = {"array": "", "tuple": f"[{list(self.outputs).index(quantity)}]", "dict": f"[{quantity!r}]"}
         return call + keys[self.returns]
 
-    def repeats(self, problem: Problem) -> int:
+    def repeats(self, problem: Problem, effort: int = 1) -> int:
         """How often the subject is called on one input; more than once only if it is meant to be random."""
         return 1
+
+    def detection_limit(self, problem: Problem, effort: int) -> float | None:
+        """The least relative bias in a variance that this problem reveals, if the subject is meant to be random."""
+        return None
 
     def chance(self, problem: Problem, expected: list[Expected], got: Quantities) -> list[Array | float]:
         """For each part, how far the average of a random subject's answers may be off by chance."""

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _STYLES = {"accurate": "green", "lossy": "blue", "wrong": "bold red", "raised": "red", "not-applicable": "dim"}
+_MARKS = {"accurate": (plots.GOOD, "|"), "lossy": (plots.ACCENT, "."), "wrong": (plots.ALARM, "x")}
 _MOST_SHOWN = 3
 
 
@@ -48,29 +49,44 @@ def print_report(report: ConformReport, out: Path, target: Target) -> None:
     for check in report.checks:
         if check.reason:
             terminal.print(f"{check.id}: {check.reason}", soft_wrap=True)
-    for remark in report.remarks:
-        terminal.print(f"Note: the subject {remark}.", soft_wrap=True)
-    groups = [group for group in text.grouped(report) if text.is_grave(group[0][1])]
+    groups = [group for group in text.grouped(report) if text.is_shown(group[0][1], report.promise)]
     for (id, finding), *others in groups[:_MOST_SHOWN]:
         also = [f"Also in: {', '.join(other for other, _ in others)}"] if others else []
         terminal.print("\n" + text.explain(id, finding, *also, *text.commands(finding, target, out)), soft_wrap=True)
     if len(groups) > _MOST_SHOWN:
         terminal.print(f"\nThe report has {len(groups) - _MOST_SHOWN} more findings.")
+    terminal.print("", *text.extent(report), sep="\n", soft_wrap=True)
     tally = ", ".join(f"{count} {status}" for status, count in text.status_counts(report).items())
     terminal.print(f"\n{text.headline(report)}: {tally}.", style="bold", soft_wrap=True)
     terminal.print(f"Seed {report.seed}, {report.seconds:.1f} s. Report: {out / 'report.html'}", soft_wrap=True)
 
 
 def _error_plot(report: ConformReport) -> Markup | None:
-    points = np.array([point for check in report.checks for point in check.points]).reshape(-1, 2)
-    error, allowed = points[points[:, 1] < 1].clip(1e-18, 1e3).T
-    if not error.size:
-        return None
-    wrong = error > allowed
+    """One row for each check, and one mark for each case, in the colour and shape of its status."""
+    checks = [check for check in report.checks if check.points]
+    cases = [
+        (status, error, row)
+        for row, check in enumerate(checks)
+        for (error, _), status in zip(check.points, check.point_statuses, strict=True)
+    ]
 
     def draw(axes: "Axes") -> None:
-        axes.loglog([allowed.min(), 1], [allowed.min(), 1], "--", color=plots.INK)
-        axes.plot(allowed[~wrong], error[~wrong], ".", color=plots.ACCENT, markersize=2)
-        axes.plot(allowed[wrong], error[wrong], ".", color=plots.ALARM, markersize=3)
+        axes.figure.set_size_inches(4.4, height := 1 + 0.18 * len(checks))  # type: ignore[union-attr]
+        axes.set_position((0.31, 0.5 / height, 0.66, 1 - 0.85 / height))
+        for status, (colour, marker) in _MARKS.items():
+            if points := [case[1:] for case in cases if case[0] == status]:
+                errors, rows = np.transpose(points)
+                axes.semilogx(
+                    errors.clip(1e-17, 1e3),
+                    rows,
+                    marker,
+                    color=colour,
+                    markersize=4,
+                    label=status,
+                    gid=f"cases-{status}",
+                )
+        axes.set(ylim=(len(checks) - 0.5, -2), yticks=[])  # with room for the legend
+        for row, check in enumerate(checks):
+            axes.text(-0.02, row, check.id, ha="right", va="center", transform=axes.get_yaxis_transform())
 
-    return plots.figure(draw, "error that rounding explains", "error")
+    return plots.figure(draw, "relative error", "") if cases else None

@@ -38,6 +38,19 @@ class Problem:
         return int(self.inputs["H"].shape[-2])
 
     @property
+    def entries(self) -> int:
+        return sum(M.size for M in self.inputs.values())
+
+    @property
+    def bulk(self) -> tuple[int, int, int, int]:
+        """Orders problems from the simplest: by their longest axis, variables, entries, and the bits of those."""
+        numbers = np.concatenate([M.ravel() for M in self.inputs.values()])
+        mantissas, exponents = np.frexp(np.nan_to_num(numbers, nan=0.75))
+        whole = (abs(mantissas) * 2**53).astype(np.int64)
+        bits = np.where(whole > 0, 54 - np.frexp(whole & -whole)[1], 0) + abs(exponents)
+        return max(3, self.d, *self.inputs["H"].shape), self.d, self.entries, int(bits.sum())
+
+    @property
     def slices(self) -> list[tuple[slice, slice]]:
         """The observations and the state variables of each block."""
         sensors, states = map(partition, zip(*(self.blocks or [(self.d_y, self.d)]), strict=True))
@@ -60,10 +73,11 @@ class Problem:
 
 
 def in_units(inputs: Inputs, state: Array, data: Array) -> Inputs:
-    """The same inputs, with each state variable and each observation multiplied by its factor.
+    """The same inputs or answers, with each state variable and each observation multiplied by its factor.
 
     The factors may have leading axes, and then broadcast against those of the inputs.
     """
     x, y = state[..., :, None], data[..., :, None]
     factors = {"E": x, "m": state, "P": x * x.mT, "A": x / x.mT, "Q": x * x.mT, "H": y / x.mT, "R": y * y.mT, "y": data}
+    factors |= {"mean": state, "covariance": factors["P"], "cross-covariance": factors["P"], "gain": x / y.mT}
     return {name: M * factors.get(name, 1) for name, M in inputs.items()}

@@ -17,6 +17,7 @@ class ConformFinding(Struct, kw_only=True):
     summary: str
     cause: str = ""
     dimension: int
+    steps: int | None = None  # of a whole run
     inputs: dict[str, list[list[str]]]
     got: list[list[str]] | None = None
     right: list[list[str]] | None = None
@@ -35,9 +36,21 @@ class CheckRecord(Struct, kw_only=True):
     cases: int = 0  # decided
     verdicts: dict[str, int] = {}
     worst_error: float | None = None
-    points: list[tuple[float, float]] = []  # the error and what rounding explains, for each case
+    points: list[tuple[float, float]] = []  # for each case, the error and the limit that decided its status
+    point_statuses: list[Status] = []
+    ordinary: bool = False
+    detection_limit: float | None = None  # the least relative bias in a variance that it would have seen
     findings: list[ConformFinding] = []
     case_files: list[str] = []
+
+
+class ShownRange(Struct, kw_only=True):
+    """The widest range of one measure of hardness in which all the cases were good."""
+
+    of: str
+    accurate: tuple[float, float] | None = None
+    usable: tuple[float, float] | None = None  # no error above 0.001
+    tried: tuple[float, float]
 
 
 class ConformReport(Struct, kw_only=True):
@@ -51,11 +64,16 @@ class ConformReport(Struct, kw_only=True):
     complete: bool
     seconds: float
     checks: list[CheckRecord]
+    ranges: list[ShownRange] = []
     remarks: list[str] = []  # on habits of the subject that are risky but not wrong
 
     @property
     def exit_code(self) -> int:
         statuses = {check.status for check in self.checks}
-        if statuses & {"wrong", "raised"}:
+        if statuses & set(failing(self.promise)):
             return 1
         return 0 if self.complete and "undecided" not in statuses and statuses & {"accurate", "lossy"} else 3
+
+
+def failing(promise: Promise) -> tuple[Status, ...]:
+    return ("wrong", "raised", "lossy") if promise.strict else ("wrong", "raised")

@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from riccati_verify.conformance.kind import Kind
+from riccati_verify.conformance.kind import Check, Kind
+from riccati_verify.conformance.rounding import Comparison
 from riccati_verify.conformance.subjects.process import Target
 from riccati_verify.conformance.subjects.protocol import Request
-from riccati_verify.conformance.trial import Comparison, Outcome
+from riccati_verify.conformance.trial import Outcome
+
+CONFIRMATION = 9  # a script or a replay calls a random subject this many times as often as the check did
 
 
-def script(target: Target, kind: Kind, outcome: Outcome) -> str:
+def script(target: Target, kind: Kind, check: Check, outcome: Outcome) -> str:
     """It fails for as long as the fault is there."""
     problem, request = outcome.problem, kind.request(outcome.problem)
     call = f"subject(*deepcopy([{', '.join(request.arguments)}]){_keywords(request)})"
@@ -25,7 +28,11 @@ def script(target: Target, kind: Kind, outcome: Outcome) -> str:
     if problem.cycles > 1:
         lines += [f"A = {_literal(problem.dynamics)}", f"for _ in range({problem.cycles - 1}):"]
         lines += [f"    {line}" for line in kind.forecast_lines(call)]
-    lines += _comparison(call, kind, outcome, outcome.comparison) if outcome.comparison else _form(call, kind, request)
+    lines += (
+        _comparison(call, kind, check, outcome, outcome.comparison)
+        if outcome.comparison
+        else _form(call, kind, request)
+    )
     return "\n".join(lines) + "\n"
 
 
@@ -59,22 +66,25 @@ def _form(call: str, kind: Kind, request: Request) -> list[str]:
     ]
 
 
-def _comparison(call: str, kind: Kind, outcome: Outcome, seen: Comparison) -> list[str]:
-    index = ", ".join(f"{part.start}:{part.stop}" for part in seen.expected.where)
-    got = kind.expression(seen.expected.quantity, call) + f"[{index}]" * bool(seen.expected.place)
+def _comparison(call: str, kind: Kind, check: Check, outcome: Outcome, seen: Comparison) -> list[str]:
+    got = kind.expression(seen.expected.quantity, call) + seen.expected.subscript
     lines, chance, scatter = [f"got = {got}"], seen.chance, ""
-    if (count := kind.repeats(outcome.step)) > 1:
+    if (count := kind.repeats(outcome.step, check.effort)) > 1:
+        # The finding may have been a lucky one. More samples, with less allowance for chance, show it every time.
+        count, chance = CONFIRMATION * count, chance / CONFIRMATION**0.5
         lines = [f"samples = [{got} for _ in range({count})]", "got = np.mean(samples, axis=0)"]
         if (
             seen.expected.quantity == "mean"
         ):  # its allowance follows the subject's own scatter, which mending may change
             chance, scatter = 0, f" + 7 * np.std(samples, axis=0) / {count}**0.5"
-    limits = np.vectorize(lambda limit: float(f"{limit:.2g}"))(seen.allowed * seen.expected.scale + chance)
-    limit = limits.flat[0] if (limits == limits.flat[0]).all() else _literal(limits)
-    fixed = [f"right = {_literal(seen.expected.value)}"]
+    limits = np.vectorize(lambda limit: float(f"{limit:.3g}"))(seen.tolerances + chance)
+    limit = f"{limits.flat[0]}".replace("inf", "np.inf") if (limits == limits.flat[0]).all() else _literal(limits)
+    fixed = [f"right = {_literal(np.asarray(seen.expected.value))}"]
+    definiteness = f"assert np.linalg.eigvalsh((got + got.mT) / 2 / {_literal(seen.expected.scale)}).min() >= "
     return [
         *lines,
         *(fixed if outcome.problem.cycles == 1 else kind.right_lines(seen.expected, outcome.step)),
-        'print("got", got, "right", right, sep="\\n")',
+        'print("got", got, "right", right, sep="\n")',
         f"assert (abs(got - right) <= {limit}{scatter}).all()",
+        *[f"{definiteness}{-seen.limits[2]:.3g}"] * (seen.exceeded == 2),
     ]

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from functools import partial
+from math import inf
 from pathlib import Path
 from textwrap import indent
 from typing import get_args
 
 from riccati_verify.conformance.promise import Promise
-from riccati_verify.conformance.records import ConformFinding, ConformReport, Status
+from riccati_verify.conformance.records import CheckRecord, ConformFinding, ConformReport, Status, failing
+from riccati_verify.conformance.rounding import COARSEST
 from riccati_verify.conformance.subjects.process import Target
-from riccati_verify.conformance.trial import COARSEST
 from riccati_verify.report.quoting import seen_from, shell_command
 from riccati_verify.report.text import one_line
 
@@ -19,21 +20,59 @@ def status_counts(report: ConformReport) -> dict[str, int]:
     return {status: counts[status] for status in get_args(Status) if counts[status]}
 
 
-def is_grave(finding: ConformFinding) -> bool:
+def is_gross(finding: ConformFinding) -> bool:
     """Rounding may explain a large error, and the user still needs to see it."""
-    return finding.status != "lossy" or finding.error is None or finding.error > COARSEST
+    return finding.error is None or finding.error > COARSEST
+
+
+def is_shown(finding: ConformFinding, promise: Promise) -> bool:
+    return finding.status in failing(promise) or is_gross(finding)
 
 
 def headline(report: ConformReport) -> str:
+    statuses = status_counts(report)
     if report.exit_code == 1:
-        wrong = "wrong" in status_counts(report)
-        return ("Wrong answers found" if wrong else "Valid input refused") + "; the run is incomplete" * (
-            not report.complete
-        )
+        what = "Wrong answers found" if "wrong" in statuses else "Valid input refused" if "raised" in statuses else ""
+        return (what or "Digits are lost, which --strict forbids") + "; the run is incomplete" * (not report.complete)
     if report.exit_code == 0:
-        lost = ", ".join(check.id for check in report.checks if any(map(is_grave, check.findings)))
+        lost = ", ".join(check.id for check in report.checks if any(map(is_gross, check.findings)))
         return "No wrong answer found" + (f", but errors above {COARSEST:g} in {lost}" if lost else "")
     return "Not everything was decided" if report.complete else "The run is incomplete"
+
+
+def extent(report: ConformReport) -> list[str]:
+    """Sentences on how large the errors are, over what ranges the subject is right, and what could have been seen."""
+    sentences = []
+    measured = [check for check in report.checks if check.worst_error is not None]
+    if ordinary := [check.worst_error or 0 for check in measured if check.ordinary]:
+        worst = max(measured, key=lambda check: check.worst_error or 0)
+        beyond = f", and {_short(worst.worst_error or 0)} in {worst.id}" * (not worst.ordinary)
+        sentences.append(f"The largest relative error is {_short(max(ordinary))} on ordinary input{beyond}.")
+    for shown in report.ranges:
+        parts = [f"accurate for {shown.of} {_between(shown.accurate)}"] if shown.accurate else []
+        if shown.usable and shown.usable != shown.accurate:
+            parts.append(f"within {COARSEST:g} {f'for {shown.of} ' * (not parts)}{_between(shown.usable)}")
+        if parts:
+            tried = f" (tried {_between(shown.tried)})" * (shown.tried not in (shown.accurate, shown.usable))
+            sentences.append(f"It is {', and '.join(parts)}{tried}.")
+    if limits := {check.id: check.detection_limit for check in report.checks if check.detection_limit}:
+        sharpest = min(limits, key=limits.__getitem__)
+        sentences.append(
+            f"Detection limit: a bias of {limits[sharpest]:.1%} in a variance would have been seen in {sharpest}"
+            + f", and one of {max(limits.values()):.0%} in every check." * (len(limits) > 1)
+            + "." * (len(limits) == 1)
+        )
+    return sentences + [f"Note: the subject {remark}." for remark in report.remarks]
+
+
+def _between(ends: tuple[float, float]) -> str:
+    return f"from {_short(ends[0])} to {_short(ends[1])}"
+
+
+def _short(value: float) -> str:
+    if 1 <= value < 1000:
+        return f"{value:.0f}"
+    return f"{value:.2g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
 
 
 def options(promise: Promise) -> list[str]:
@@ -45,17 +84,28 @@ def options(promise: Promise) -> list[str]:
     return words
 
 
-def grouped(report: ConformReport) -> list[list[tuple[str, ConformFinding]]]:
-    """Findings with their checks, gravest first. Those with one cause go together.
+def invocation(report: ConformReport, target: Target) -> str:
+    """The command that made the report."""
+    named = [word for word in target.options(str) if word != "--subject"]
+    return shell_command("riccati-verify", "conform", *named, *options(report.promise), "--seed", str(report.seed))
 
-    A group is led by its smallest case, and among those by the check that fails most often.
-    """
+
+def grouped(report: ConformReport) -> list[list[tuple[str, ConformFinding]]]:
+    """Findings with their checks, gravest first. Those with one cause go together."""
     groups: dict[object, list[tuple[str, ConformFinding]]] = {}
-    for check in sorted(report.checks, key=lambda check: check.verdicts.get("accurate", 0) / (check.cases or 1)):
-        for finding in check.findings:
-            groups.setdefault((finding.status, finding.cause or finding.summary), []).append((check.id, finding))
-    ordered = [sorted(group, key=lambda pair: pair[1].dimension) for group in groups.values()]
-    return sorted(ordered, key=lambda group: get_args(Status).index(group[0][1].status))
+    pairs = [(check, finding) for check in report.checks for finding in check.findings]
+    for check, finding in sorted(pairs, key=lambda pair: _gravity(*pair)):
+        groups.setdefault((finding.status, finding.cause or finding.summary), []).append((check.id, finding))
+    return list(groups.values())
+
+
+def _gravity(check: CheckRecord, finding: ConformFinding) -> tuple[object, ...]:
+    """Failures first; then large errors before small ones, and those that ordinary input meets most often first."""
+    status = get_args(Status).index(finding.status)
+    share = check.verdicts.get(finding.status, 0) / (check.cases or 1)
+    error = inf if finding.error is None else finding.error
+    order = (not check.ordinary, -round(share, 1), finding.dimension) if is_gross(finding) else (-error,)
+    return max(status, 1), not is_gross(finding), status, *order
 
 
 def script_file(finding: ConformFinding) -> str:

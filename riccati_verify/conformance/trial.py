@@ -2,58 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
-from functools import cached_property
 
 import numpy as np
 
-from riccati_verify.arithmetic import Array
-from riccati_verify.conformance.kind import Expected, Kind
+from riccati_verify.conformance.kind import Check, Kind
 from riccati_verify.conformance.problem import Problem
+from riccati_verify.conformance.rounding import Comparison, Grade, Yardstick
 from riccati_verify.conformance.subjects.protocol import Failure, Lost, Malformed, NotFinite, Outputs, Raised, Subject
 
-COARSEST = 1e-3  # no larger error is called accurate, however ill-conditioned the case
 _CALLS_IN_A_REQUEST = 64
-
-
-class Grade(IntEnum):
-    """A problem has the highest grade of its parts."""
-
-    ACCURATE = 0
-    LOSSY = 1
-    UNDECIDED = 2
-    LOST = 3
-    RAISED = 4
-    WRONG = 5
-
-
-@dataclass(frozen=True)
-class Comparison:
-    got: Array
-    expected: Expected
-    chance: Array | float = 0  # the allowance for sampling
-
-    def distance(self, value: Array) -> float:
-        excess = ((abs(self.got - value) - self.chance) / self.expected.scale).max(initial=0)
-        return np.inf if np.isnan(excess) else float(excess)
-
-    @cached_property
-    def error(self) -> float:
-        return self.distance(self.expected.value)
-
-    @property
-    def grade(self) -> Grade:
-        error, stable, textbook = self.error, self.expected.stable, self.expected.textbook
-        if error <= min(stable, COARSEST):
-            return Grade.ACCURATE
-        if textbook < min(error, 1):
-            return Grade.WRONG
-        return Grade.LOSSY if stable <= COARSEST else Grade.UNDECIDED
-
-    @property
-    def allowed(self) -> float:
-        """The limit that an answer with this grade exceeded."""
-        return self.expected.textbook if self.grade == Grade.WRONG else self.expected.stable
 
 
 @dataclass(frozen=True)
@@ -73,9 +30,9 @@ class Outcome:
 class SubjectTrial:
     """Calling it on a problem gives the outcome."""
 
-    def __init__(self, subject: Subject, kind: Kind, quantities: tuple[str, ...] = ()) -> None:
-        self.subject, self.kind, self.quantities = subject, kind, quantities
-        self.calls, self.remarks = 0, set[str]()
+    def __init__(self, subject: Subject, kind: Kind, check: Check) -> None:
+        self.subject, self.kind, self.check = subject, kind, check
+        self.calls, self.remarks, self.is_lost = 0, set[str](), False
 
     def __call__(self, problem: Problem) -> Outcome:
         try:
@@ -86,7 +43,7 @@ class SubjectTrial:
 
     def _run(self, problem: Problem) -> Outcome:
         """Over several cycles, those numbered 1, 2, 4, ... and the last are judged, each on its own inputs."""
-        step, outcomes, cycle, repeats = problem, [], 1, self.kind.repeats(problem)
+        step, outcomes, cycle, repeats = problem, [], 1, self.kind.repeats(problem, self.check.effort)
         try:
             if problem.earlier:
                 with suppress(Raised, Malformed, NotFinite):
@@ -95,7 +52,7 @@ class SubjectTrial:
                 judged = cycle == problem.cycles or (cycle.bit_count() == 1 and repeats == 1)
                 outputs = self._call(step, repeats if judged else 1)
                 if judged:
-                    worst = max(self._compare(step, outputs), key=lambda part: (part.grade, part.error))
+                    worst = self.kind.gravest(self._compare(step, outputs))
                     outcomes.append(Outcome(worst.grade, replace(problem, cycles=cycle), step, worst, "", outputs))
                     if worst.grade == Grade.WRONG:
                         break
@@ -119,18 +76,15 @@ class SubjectTrial:
 
     def _blame(self, failure: Failure, step: Problem) -> Grade:
         if isinstance(failure, Lost):
+            self.is_lost = True
             return Grade.LOST
-        # Where the usual formulas keep no digit, their matrices can be singular or indefinite.
-        hopeless = any(part.textbook >= 1 for part in self.kind.expected(step))
-        if hopeless and not isinstance(failure, Malformed):
+        if not isinstance(failure, Malformed) and Yardstick(self.kind, step, self.kind.expected(step)).is_hopeless():
             return Grade.UNDECIDED
         return Grade.RAISED if isinstance(failure, Raised) else Grade.WRONG
 
     def _compare(self, step: Problem, outputs: Outputs) -> list[Comparison]:
-        parts, got = self.kind.expected(step, self.quantities), self.kind.quantities(outputs)
+        got = self.kind.quantities(outputs)
+        parts = [part for part in self.kind.expected(step, self.check.quantities) if part.quantity in got]
         averages = {name: values[0] + (values - values[0]).mean(axis=0) for name, values in got.items()}
-        chances = self.kind.chance(step, parts, got)
-        return [
-            Comparison(averages[part.quantity][part.where], part, chance)
-            for part, chance in zip(parts, chances, strict=True)
-        ]
+        yardstick, chances = Yardstick(self.kind, step, parts), self.kind.chance(step, parts, got)
+        return [yardstick.compare(n, averages[part.quantity][part.where], chances[n]) for n, part in enumerate(parts)]

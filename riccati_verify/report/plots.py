@@ -20,7 +20,8 @@ Numbers: TypeAlias = tuple[float, ...]
 
 # Stand-ins, replaced in the SVG by the page's CSS variables.
 INK, ACCENT, ALARM, MUTED = "#000000", "#000001", "#000002", "#000003"
-_THEME = {INK: "var(--ink)", ACCENT: "var(--accent)", ALARM: "var(--bad)", MUTED: "var(--muted)"}
+GOOD = "#000004"
+_THEME = {GOOD: "var(--good)", INK: "var(--ink)", ACCENT: "var(--accent)", ALARM: "var(--bad)", MUTED: "var(--muted)"}
 
 
 def figure(draw: Callable[["Axes"], object], x_label: str, y_label: str) -> Markup:

@@ -1,6 +1,7 @@
 """`conform` and `replay` as a user runs them, and the pytest helper."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 
 from riccati_verify import InputError, parametrize_with_checks
 from riccati_verify.cli import main
+from riccati_verify.conformance.testing import ConformWarning
 
 SUBJECTS = Path(__file__).parent / "subjects"
 
@@ -89,6 +91,12 @@ def test_a_case_file_of_the_first_release_still_replays():
         ("unruly.py:not_a_function --kind kalman", "not a function"),
         ("unruly.py:refuses --kind ensemble", "wrong signature"),
         ("honest.py:joseph --kind kalman --contract denkf", "--contract does not apply"),
+        ("honest.py:joseph --kind kalman --missing rows", "--missing does not apply"),
+        ("honest.py:eakf --kind ensemble --inflation prior", "inflation=..."),
+        ("honest.py:eakf --kind ensemble --members 1", "members must be a whole number from 2"),
+        ("honest.py:eakf --kind ensemble --members 2 --dimension 2 --definite-p", "more members than variables"),
+        ("--kind kalman", "name either a function"),
+        ("--kind kalman --command ./no-such-program", "cannot start ./no-such-program"),
         ("honest.py:joseph --kind kalman --only locality", "has no check 'locality'"),
         ("honest.py:joseph --kind kalman --tolerance nan", "tolerance must be"),
     ],
@@ -197,9 +205,65 @@ def test_members_in_rows_are_named_as_the_cause(tmp_path):
     assert result.exit_code == 1 and "--members-in-rows" in result.output
 
 
-def test_a_large_error_is_shown_even_if_rounding_could_explain_it(tmp_path):
-    source = "from riccati_verify import etkf\ndef f(E, H, R, y): return E if R.max() < 1e-14 else etkf(E, H, R, y)"
-    (tmp_path / "gives_up.py").write_text(source)
-    result, report = conform(tmp_path / "gives_up.py:f", "ensemble", tmp_path, "tiny-r", options=["--cases=60"])
-    assert statuses(report) == {"tiny-r": "lossy"}
+def test_a_large_error_is_shown_even_if_rounding_explains_it_and_fails_when_strict(tmp_path):
+    result, report = conform("honest.py:subtractive", "kalman", tmp_path, "tiny-r", "huge-r", options=["--cases=60"])
+    assert result.exit_code == 0 and statuses(report) == {"tiny-r": "lossy", "huge-r": "accurate"}
     assert "tiny-r: lossy" in result.output and "errors above 0.001 in tiny-r" in result.output
+    [shown] = report["ranges"]
+    assert shown["tried"][0] < 1e-16 < shown["usable"][0] < shown["accurate"][0] < 1e-2 < 1e15 < shown["accurate"][1]
+    assert "It is accurate for R/P from" in result.output
+    result, report = conform("honest.py:subtractive", "kalman", tmp_path, "tiny-r", options=["--strict"])
+    case = tmp_path / report["checks"][0]["case_files"][0]
+    assert result.exit_code == invoke("replay", case, "--subject", SUBJECTS / "honest.py:subtractive").exit_code == 1
+
+
+def test_pytest_warns_of_a_large_lossy_error_and_fails_it_when_strict():
+    def tiny_r(**declarations):
+        marks = parametrize_with_checks(honest.subtractive, "kalman", **declarations).args[1]
+        return next(mark.values[0] for mark in marks if mark.id == "tiny-r")
+
+    with pytest.warns(ConformWarning, match="tiny-r: lossy"):
+        tiny_r()()
+    with pytest.raises(AssertionError, match="tiny-r: lossy"):
+        tiny_r(strict=True)()
+
+
+def test_the_gravest_finding_is_first_and_a_small_error_reads_as_small(tmp_path):
+    result, _ = conform("faulty.py:jitter", "kalman", tmp_path, "covariance", "tiny-r")
+    assert result.output.index("tiny-r: wrong") < result.output.index("Also in: covariance")
+    assert re.search(r"largest relative error is \d(\.\d)?e-(9|10) on ordinary input, and .* in tiny-r", result.output)
+
+
+def test_replay_names_only_a_cause_that_other_cases_bear_out(tmp_path):
+    _, report = conform("faulty.py:r_factor_transposed", "ensemble", tmp_path, "correlated-r", "singular-p")
+    for check in report["checks"]:
+        subject = SUBJECTS / "faulty.py:r_factor_transposed"
+        assert (
+            "cause: a factor of R is transposed"
+            in invoke("replay", tmp_path / check["case_files"][0], "--subject", subject).output
+        )
+
+
+def test_risky_habits_are_mentioned_and_do_not_fail(tmp_path):
+    result, report = conform("unruly.py:talks_and_scribbles", "kalman", tmp_path, "mean")
+    assert result.exit_code == 0 and report["remarks"] == [f"overwrites its argument {name}" for name in "HRy"]
+    result, _ = conform("unruly.py:reuses_its_buffer", "kalman", tmp_path, "mean")
+    assert result.exit_code == 0 and "returns the same buffer twice" in result.output
+    assert conform("honest.py:joseph", "kalman", tmp_path, "mean")[1]["remarks"] == []
+
+
+@pytest.mark.slow
+def test_the_page_has_a_true_legend_and_fits_a_phone(tmp_path, browser):
+    _, report = conform("faulty_runs.py:prior_capped", "kalman-run", tmp_path, "run", "near-diffuse", "tiny-r")
+    browser.screen(360, "dark")
+    browser.get((tmp_path / "report.html").as_uri())
+    browser.execute_script("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+    table = "document.querySelector('#checks')"
+    assert browser.execute_script(f"return {table}.scrollWidth <= {table}.clientWidth")
+    for status in ("accurate", "wrong"):
+        marks = browser.execute_script(
+            f"return [...document.querySelectorAll('#cases-{status} use')].map(mark => getComputedStyle(mark).stroke)"
+        )
+        badge = browser.execute_script(f"return getComputedStyle(document.querySelector('.badge.{status}')).color")
+        assert marks == [badge] * sum(check["point_statuses"].count(status) for check in report["checks"])

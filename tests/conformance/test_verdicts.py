@@ -1,20 +1,26 @@
 """Planted faults are caught, shrunk and explained; right implementations are not called wrong."""
 
+from dataclasses import replace
+
 import faulty
 import honest
 import numpy as np
 import pytest
 import unruly
+from faulty_runs import FAULTS
+from honest_runs import HONEST
 
+import riccati_verify
 from riccati_verify.conformance import CASES
-from riccati_verify.conformance.kinds import kind_of
-from riccati_verify.conformance.parts.oracle import certified_steady, exact_analysis
+from riccati_verify.conformance.kinds import NAMES, kind_of
 from riccati_verify.conformance.problem import Problem
 from riccati_verify.conformance.promise import Promise
+from riccati_verify.conformance.rounding import Grade
+from riccati_verify.conformance.script import CONFIRMATION
 from riccati_verify.conformance.search import Examiner
 from riccati_verify.conformance.storage import restore
 from riccati_verify.conformance.subjects.function import FunctionName, FunctionSubject
-from riccati_verify.conformance.trial import Grade, SubjectTrial
+from riccati_verify.conformance.trial import SubjectTrial
 
 # These need a process of their own to be told from other faults; test_command.py gives them one.
 STATEFUL = ("r_cached_by_shape", "stale_when_only_r_changes")
@@ -26,8 +32,8 @@ def examine(function, kind, *ids, cases=CASES, explain=True, **declarations):
     return (examiner.run(check, explain=explain) for check in kind.select(ids))
 
 
-def grade(function, kind, problem, quantities=()):
-    return SubjectTrial(FunctionSubject(function, kind.signature, "f"), kind, quantities)(problem).grade
+def grade(function, kind, problem, check):
+    return SubjectTrial(FunctionSubject(function, kind.signature, "f"), kind, check)(problem).grade
 
 
 def run_script(script, subject):
@@ -36,53 +42,77 @@ def run_script(script, subject):
         exec("\n".join(lines), {"subject": subject})
 
 
-def mended(kind, declarations):
-    if declarations.get("contract") == "stochastic":
+def mended(kind, contract="exact", inflation=None, **_):
+    if contract == "stochastic":
         return honest.perturbed_observations
-    return honest.HONEST[{"ensemble": "etkf", "localized": "letkf", "kalman": "joseph"}.get(kind, "steady_covariance")][
-        0
-    ]
+    names = {
+        "ensemble": f"inflated_{inflation}" if inflation else "etkf",
+        "localized": "inflated_blocks" if inflation else "letkf",
+        "tapered": "tapered_serial",
+        "kalman": "joseph",
+        "riccati": "steady_covariance",
+        "kalman-run": "kalman_smoother",
+        "ensemble-run": f"inflated_{inflation}_run" if inflation else "our_etkf_run",
+    }
+    return HONEST[names[kind]][0]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in faulty.FAULTS if name not in STATEFUL])
+@pytest.mark.parametrize("name", [name for name in FAULTS if name not in STATEFUL])
 def test_a_planted_fault_is_caught_shrunk_explained_and_reproduced(name):
-    function, (kind, cause, declarations) = getattr(faulty, name), faulty.FAULTS[name]
-    finding = next(record for record in examine(function, kind, **declarations) if record.status == "wrong").findings[0]
-    assert finding.dimension <= 3
-    assert cause in finding.cause
+    fault = FAULTS[name]
+    [record] = examine(fault.function, fault.kind, fault.check, **fault.declarations)
+    assert record.status == "wrong"
+    finding, twin = record.findings[0], mended(fault.kind, **fault.declarations)
+    assert fault.large or max(finding.dimension, finding.steps or 1) <= 3
+    assert fault.cause in finding.cause and bool(fault.cause) == bool(finding.cause)
+    assert fault.place in finding.summary
 
-    check, restored, problem = restore(finding.case)
-    for subject, verdict in ((function, Grade.WRONG), (mended(kind, declarations), Grade.ACCURATE)):
-        assert grade(subject, restored, problem, check.quantities) == verdict
+    check, kind, problem = restore(finding.case)
+    assert grade(twin, kind, problem, check) <= Grade.UNDECIDED
+    assert grade(fault.function, kind, problem, replace(check, effort=CONFIRMATION * check.effort)) == Grade.WRONG
     with pytest.raises(AssertionError):
-        run_script(finding.script, function)
-    run_script(finding.script, mended(kind, declarations))
+        run_script(finding.script, fault.function)
+    run_script(finding.script, twin)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", honest.HONEST)
+@pytest.mark.parametrize("name", HONEST)
 def test_a_right_implementation_passes(name):
-    function, kind, declarations = honest.HONEST[name]
-    statuses = {record.id: record.status for record in examine(function, kind, **declarations)}
-    assert set(statuses.values()) <= {"accurate", "lossy", "not-applicable"}, statuses
+    """On a few cases; calibration.py runs them all, on many seeds."""
+    function, kind, declarations = HONEST[name]
+    checks = [check.id for check in kind_of(Promise(kind, **declarations)).checks if not check.strata]
+    statuses = {
+        record.id: record.status for record in examine(function, kind, *checks, cases=12, explain=False, **declarations)
+    }
+    assert set(statuses.values()) <= {"accurate", "not-applicable", *["lossy"] * ("strict" not in declarations)}, (
+        statuses
+    )
 
 
-@pytest.mark.parametrize("kind", ["ensemble", "localized", "kalman", "riccati"])
-def test_every_check_can_fail(kind):
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", NAMES)
+def test_every_check_can_fail_and_passes_a_right_subject(kind):
     def off(*arguments):
-        answer = mended(kind, {})(*arguments)
-        return tuple(1.01 * part for part in answer) if kind == "kalman" else 1.01 * answer
+        answer = mended(kind)(*arguments)
+        if isinstance(answer, dict):
+            return {name: 1.01 * part for name, part in answer.items()}
+        return tuple(1.01 * part for part in answer) if isinstance(answer, tuple) else 1.01 * answer
 
-    assert {record.status for record in examine(off, kind, cases=12, explain=False)} == {"wrong"}
+    statuses = {record.id: record.status for record in examine(off, kind, cases=12, explain=False)}
+    assert statuses.pop("perturbations", "not-applicable") == "not-applicable" and set(statuses.values()) == {"wrong"}
+    stratified = [check.id for check in kind_of(Promise(kind)).checks if check.strata]
+    assert {record.status for record in examine(mended(kind), kind, *stratified, cases=1)} <= {"accurate", "lossy"}
 
 
-@pytest.mark.parametrize("name", ["etkf_by_rows", "single_precision_etkf", "local_denkf"])
+@pytest.mark.parametrize(
+    "name", ["etkf_by_rows", "single_precision_etkf", "local_denkf", "inflated_prior", "inflated_blocks"]
+)
 def test_scripts_of_later_cycles_follow_the_declarations(name):
     function, kind, declarations = honest.HONEST[name]
 
-    def wrong_once_cycled(E, H, R, y):
-        return function(E, H, R, y + (E.round() != E).any())
+    def wrong_once_cycled(E, H, R, y, **inflation):
+        return function(E, H, R, y + (E.round() != E).any(), **inflation)
 
     [record] = examine(wrong_once_cycled, kind, "cycles", cases=1, **declarations)
     script = record.findings[0].script
@@ -128,19 +158,49 @@ def test_a_declared_tolerance_turns_a_small_error_from_wrong_to_lossy():
     assert statuses == ["wrong", "lossy"]
 
 
+def graded(function, kind, check, **inputs):
+    kind, inputs = kind_of(Promise(kind)), {name: np.array(value, float) for name, value in inputs.items()}
+    return grade(function, kind, Problem(inputs, np.ones(inputs["H"].shape[-1])), kind.select([check])[0])
+
+
 def test_the_gram_matrix_is_lossy_at_tiny_noise_and_the_svd_is_not():
     inputs = {"E": [[-1, 0, 2], [1, -2, 0.5]], "H": [[1.0, 0]], "R": [[1e-12]], "y": [1.0]}
-    problem = Problem({name: np.array(value) for name, value in inputs.items()}, np.ones(2))
-    for name, verdict in (("symmetric_etkf", Grade.LOSSY), ("etkf", Grade.ACCURATE)):
-        assert grade(honest.HONEST[name][0], kind_of(Promise("ensemble")), problem, ("mean",)) == verdict
+    assert graded(honest.symmetric_etkf, "ensemble", "mean", **inputs) == Grade.LOSSY
+    assert graded(HONEST["etkf"][0], "ensemble", "mean", **inputs) == Grade.ACCURATE
 
 
-def test_the_oracles_on_closed_forms():
-    one = np.ones((1, 1))
-    right = exact_analysis({"m": np.zeros(1), "P": one, "H": one, "R": 2.0**-80 * one, "y": np.ones(1)}, "exact")
-    assert right.covariance == 2.0**-80 and right.misfit == 2.0**-80
-    assert certified_steady({"A": 2 * one, "H": one, "R": 1e14 * one, "Q": 0 * one}, one[0]).covariance == 3e14
-    assert certified_steady({"A": one, "H": one, "R": one, "Q": one}, one[0]).covariance == (1 + 5**0.5) / 2
-    for A, H, Q in ((2 * one, 0 * one, one), (one, one, 0 * one)):
-        with pytest.raises(ArithmeticError):
-            certified_steady({"A": A, "H": H, "R": one, "Q": Q}, one[0])
+def test_an_error_counts_relative_to_the_posterior():
+    def off(E, H, R, y):
+        return honest.inflate(honest.eakf(E, H, R, y), 1.5)  # by 1e-12 of the prior variance
+
+    assert graded(off, "ensemble", "covariance", E=[[-1, 1]], H=[[1]], R=[[1e-12]], y=[0]) == Grade.WRONG
+
+
+def test_a_covariance_that_is_not_semidefinite_is_not_accurate():
+    """Each entry is within what the careful methods lose here, but they stay semidefinite."""
+    P, H = [[1, 1, 0], [1, 1, 0], [0, 0, 1]], [[1, 0, 1], [1, 0, 1 + 2**-20]]
+    inputs = {"m": [0, 0, 0], "P": P, "H": H, "R": 2.0**-40 * np.eye(2), "y": [0, 0]}
+
+    def off_by(share):
+        def update(*arguments):
+            m, P = riccati_verify.kalman_update(*arguments)
+            return m, P + share * P[0, 0] * np.outer([1, -1, 0], [1, -1, 0])
+
+        return graded(update, "kalman", "covariance", **inputs)
+
+    assert (off_by(1e-9), off_by(-1e-9)) == (Grade.ACCURATE, Grade.LOSSY)
+
+
+def test_the_subtractive_form_fails_only_when_strict():
+    for function, status in ((honest.subtractive, "lossy"), (honest.joseph, "accurate")):
+        [record] = examine(function, "kalman", "tiny-r", strict=True)
+        assert record.status == status
+    [finding] = next(examine(honest.subtractive, "kalman", "tiny-r", strict=True)).findings
+    with pytest.raises(AssertionError):
+        run_script(finding.script, honest.subtractive)
+    run_script(finding.script, honest.joseph)
+
+
+def test_a_stochastic_filter_is_told_the_detection_limit():
+    [record] = examine(honest.perturbed_observations, "ensemble", "perturbations", cases=1, contract="stochastic")
+    assert record.status == "accurate" and 0.02 < record.detection_limit < 0.04

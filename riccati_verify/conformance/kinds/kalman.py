@@ -5,24 +5,42 @@ from collections.abc import Iterator
 import numpy as np
 
 from riccati_strategies import Draw
-from riccati_verify.arithmetic import Array
-from riccati_verify.conformance.kind import Expected, Mistake, Quantities, axes
-from riccati_verify.conformance.parts.analysis import AnalysisKind, analysis_checks
+from riccati_verify.arithmetic import Array, matrix
+from riccati_verify.conformance.kind import Expected, Method, Mistake, Quantities, axes
+from riccati_verify.conformance.parts import updates
+from riccati_verify.conformance.parts.analysis import CYCLING, AnalysisKind, analysis_checks
 from riccati_verify.conformance.parts.mistakes import misread, of_factor
 from riccati_verify.conformance.problem import Inputs, Problem
 from riccati_verify.conformance.subjects.protocol import Outputs
 from riccati_verify.conformance.trial import Outcome
 from riccati_verify.filters import kalman_update
+from riccati_verify.theory.kalman import Gaussian
 
 
 class KalmanKind(AnalysisKind):
     inputs = axes(m="d", P="dd", H="kd", R="kk", y="k")
     outputs = axes(m="d", P="dd")
     returns = "tuple"
-    checks = analysis_checks()
+    checks = analysis_checks(CYCLING)
 
     def draw_prior(self, draw: Draw, X: Array) -> Inputs:
         return {"m": draw.integers(len(X)), "P": X @ X.T / draw.pick([1, 4])}
+
+    def prior(self, inputs: Inputs) -> Gaussian:
+        """A P that cycling left asymmetric stands for its symmetric part."""
+        P = matrix(inputs["P"])
+        return Gaussian(matrix(inputs["m"][:, None]), (P + P.T) / 2)
+
+    def given(self, problem: Problem, expected: list[Expected]) -> Inputs:
+        return problem.inputs | {"P": updates.symmetric(problem.inputs["P"])}
+
+    def methods(self, problem: Problem, expected: list[Expected]) -> tuple[list[Method], list[Method]]:
+        def run(update: updates.Update, inputs: Inputs) -> Quantities:
+            m, P, _ = update(inputs["m"][..., None], inputs["P"], inputs["H"], inputs["R"], inputs["y"][..., None])
+            return {"mean": m[..., 0], "covariance": P}
+
+        usual = [*updates.usual(self.promise), updates.unscented]
+        return self.as_methods(problem, run, updates.CAREFUL), self.as_methods(problem, run, usual)
 
     def validate(self, problem: Problem) -> None:
         kalman_update(*problem.inputs.values())

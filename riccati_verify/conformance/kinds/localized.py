@@ -2,22 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from riccati_strategies import Draw
 from riccati_strategies.dyadic import block_diagonal
-from riccati_verify.conformance.kind import Check, Expected, Mistake, Quantities
-from riccati_verify.conformance.kinds.ensemble import MEMBER_CHECKS, EnsembleKind
-from riccati_verify.conformance.parts.analysis import analysis_checks
+from riccati_verify.arithmetic import Array, Mpmath, block, to_float64, using
+from riccati_verify.conformance.kind import Check, Expected, Method, Mistake, Quantities
+from riccati_verify.conformance.kinds.ensemble import ENSEMBLE_CHECKS, EnsembleKind
+from riccati_verify.conformance.parts import transforms
+from riccati_verify.conformance.parts.analysis import CYCLING, LocalProblem, analysis_checks
 from riccati_verify.conformance.parts.changes import draw_exponent
-from riccati_verify.conformance.parts.checks import under
-from riccati_verify.conformance.parts.oracle import localized_covariance
+from riccati_verify.conformance.parts.checks import fixed_at_one, under
+from riccati_verify.conformance.parts.members import exact_ensemble
 from riccati_verify.conformance.problem import Inputs, Problem
 from riccati_verify.conformance.promise import Promise
 from riccati_verify.conformance.subjects.protocol import Outputs, Request, Signature
 from riccati_verify.conformance.trial import Outcome
 from riccati_verify.errors import InputError
+from riccati_verify.theory.ensemble import Ensemble, ensemble_gain, transform
+
+_ONE_BLOCK = (fixed_at_one("dimension"), fixed_at_one("observations"))
 
 
 def _with_a_loud_block(draw: Draw, promise: Promise, problem: Problem) -> Problem:
@@ -29,10 +35,12 @@ def _with_a_loud_block(draw: Draw, promise: Promise, problem: Problem) -> Proble
 
 class LocalizedKind(EnsembleKind):
     checks = analysis_checks(
-        *MEMBER_CHECKS,
-        Check("locality", "No block feels another's observations.", {"least_blocks": 2}, _with_a_loud_block),
+        *ENSEMBLE_CHECKS,
+        Check("locality", "No block feels another's observations.", {"least_blocks": 2}, _with_a_loud_block,
+              unless=_ONE_BLOCK),
         Check("cross-covariance", "The covariances between blocks are those of Algorithm 2.", {"least_blocks": 2},
-              None, ("cross-covariance",), (under("mean", "stochastic"),), cost=3),
+              None, ("cross-covariance",), (under("mean", "stochastic"), *_ONE_BLOCK), cost=3),
+        CYCLING,
     )  # fmt: skip
 
     @property
@@ -52,7 +60,7 @@ class LocalizedKind(EnsembleKind):
             raise InputError("the blocks do not add up to the shape of H")
 
     def draw_block_count(self, draw: Draw, least: int, most: int) -> int:
-        return draw.size(least, most)
+        return draw.size(least, min(most, self.promise.dimension or most, self.promise.observations or most))
 
     def joined(self, parts: list[Inputs]) -> Problem:
         inputs = {
@@ -61,14 +69,18 @@ class LocalizedKind(EnsembleKind):
         }
         return Problem(inputs, np.ones(len(inputs["E"])), tuple(part["H"].shape for part in parts))
 
-    def local(self, problem: Problem) -> Iterator[tuple[slice, Problem]]:
-        E, H, R, y = (problem.inputs[name] for name in "EHRy")
+    def local(self, problem: Problem, inputs: Inputs) -> Iterator[LocalProblem]:
+        E, H, R, y = (inputs[name] for name in "EHRy")
         for k, j in problem.slices:
-            yield j, Problem(problem.inputs | {"E": E[j], "H": H[k, j], "R": R[k, k], "y": y[k]}, problem.units[j])
+            yield LocalProblem(j, inputs | {"E": E[..., j, :], "H": H[..., k, j], "R": R[..., k, k], "y": y[..., k]})
+
+    def judged(self, problem: Problem) -> list[slice]:
+        return [j for _, j in problem.slices]
 
     def local_lines(self, expected: Expected, problem: Problem) -> list[str]:
-        block, (k, j) = next(pair for pair in enumerate(problem.slices) if pair[1][1] == expected.where[0])
-        return [f"E, H, R, y = E[{j.start}:{j.stop}], H_blocks[{block}], R_blocks[{block}], y[{k.start}:{k.stop}]"]
+        n = self.judged(problem).index(expected.where[0]) if expected.where else 0
+        k, j = problem.slices[n]
+        return [f"E, H, R, y = E[{j.start}:{j.stop}], H_blocks[{n}], R_blocks[{n}], y[{k.start}:{k.stop}]"]
 
     def quantities(self, outputs: Outputs) -> Quantities:
         got = super().quantities(outputs)
@@ -78,12 +90,40 @@ class LocalizedKind(EnsembleKind):
         if "cross-covariance" not in quantities:
             return super().expected(problem, quantities)
         blocks = super().expected(problem, ("covariance",))
-        deviations = np.concatenate([np.sqrt(part.scale.diagonal()) for part in blocks])
         # The blocks of the diagonal, which other checks judge, get an infinite scale.
-        scale = np.outer(deviations, deviations) + block_diagonal([np.full(b.value.shape, np.inf) for b in blocks])
-        value = localized_covariance([local for _, local in self.local(problem)], self.promise.contract)
-        stable, textbook = max(part.stable for part in blocks), max(part.textbook for part in blocks)
-        return [Expected("cross-covariance", value, scale, stable, textbook)]
+        exempt = block_diagonal([np.full(part.value.shape, np.inf) for part in blocks])
+        deviations = np.sqrt(np.concatenate([part.prior_scale.diagonal() for part in blocks]))
+        scale = np.outer(deviations, deviations) + exempt
+        return [Expected("cross-covariance", self._whole_covariance(problem), scale, scale)]
+
+    def _whole_covariance(self, problem: Problem) -> Array:
+        """With the literal transform (16) in each block."""
+        with using(Mpmath(128)):
+            rows = []
+            for _, inputs, _ in self.local(problem, problem.inputs):
+                system, ensemble = self.sensors(inputs)[0], exact_ensemble(inputs, self.promise)
+                X, denkf = ensemble.anomalies, self.promise.contract == "denkf"
+                rows.append(
+                    [
+                        X - ensemble_gain(system, ensemble) @ system.H @ X / 2
+                        if denkf
+                        else X @ transform(system, ensemble)
+                    ]
+                )
+            X = block(rows) * (problem.inputs["inflation"].item() if self.promise.inflation == "posterior" else 1)
+            return to_float64(Ensemble(X[:, :1], X).covariance)
+
+    def methods(self, problem: Problem, expected: list[Expected]) -> tuple[list[Method], list[Method]]:
+        if expected[0].quantity != "cross-covariance":
+            return super().methods(problem, expected)
+
+        def run(analysis: transforms.Transform, inputs: Inputs) -> Quantities:
+            blocks = [self.transformed(analysis, local.inputs) for local in self.local(problem, inputs)]
+            return self.quantities({"E": np.concatenate(blocks, axis=-2)})
+
+        careful, usual = transforms.under(self.promise)
+        symmetric = [each for each in usual if each is not transforms.serial]
+        return [partial(run, each) for each in careful], [partial(run, each) for each in symmetric]
 
     def mistakes(self, problem: Problem) -> Iterator[Mistake]:
         yield from super().mistakes(problem)

@@ -30,10 +30,12 @@ def with_all_digits(draw: Draw, promise: Promise, problem: Problem) -> Problem:
 
 
 def with_tiny_noise(draw: Draw, promise: Promise, problem: Problem) -> Problem:
-    """Down to 2^-54 of the prior variance, for all observations or for some."""
-    # Beyond 2^-36 the usual formulas may break down, and such a case then decides nothing.
-    exponent = draw_exponent(draw, promise, 27 if draw.sometimes(3) else 16)
-    factors = 2.0 ** (-exponent * draw.pick([1, 1, 1, 0], problem.d_y))
+    """Down to 2^-60 of the prior variance, for all observations or for some."""
+    exponent, precise = draw_exponent(draw, promise, 30), draw.pick([1, 1, 1, 0], problem.d_y)
+    if exponent > reach(promise, 16) and not draw.sometimes(5):
+        # Several such observations can make H P H' + R singular in floats, and that case decides nothing.
+        precise = np.eye(problem.d_y)[0]
+    factors = 2.0 ** (-exponent * precise)
     return problem.with_inputs(R=problem.inputs["R"] * np.outer(factors, factors))
 
 

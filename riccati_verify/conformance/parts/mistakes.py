@@ -1,7 +1,8 @@
 """Mistakes that amount to the right formula on other inputs. They serve single steps and whole runs alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -13,11 +14,24 @@ from riccati_verify.conformance.kind import Kind, Mistake
 from riccati_verify.conformance.problem import Inputs, Problem
 
 
-def misread(kind: Kind, problem: Problem, *more: Iterator[tuple[str, Inputs]]) -> Iterator[Mistake]:
+def misread(kind: Kind, problem: Problem, *more: Iterable[tuple[str, Inputs]]) -> Iterator[Mistake]:
     """The usual misreadings of H and R, and `more` of them: each is a cause with the inputs that it changes."""
     for misreadings in (_of_sensors(problem.inputs["H"], problem.inputs["R"]), *more):
         for cause, changed in misreadings:
             yield Mistake(cause, partial(kind.right, problem.with_inputs(**changed)))
+
+
+def of_inflation(kind: Kind, problem: Problem) -> Iterator[Mistake]:
+    if when := kind.promise.inflation:
+        factor, other = problem.inputs["inflation"], "posterior" if when == "prior" else "prior"
+        for cause, power in (
+            ("is ignored", 0),
+            ("multiplies the covariance, not the anomalies", 0.5),
+            ("is applied twice", 2),
+        ):
+            yield Mistake(f"the inflation {cause}", partial(kind.right, problem.with_inputs(inflation=factor**power)))
+        elsewhere = type(kind)(replace(kind.promise, inflation="posterior" if when == "prior" else "prior"))
+        yield Mistake(f"the inflation is applied to the {other}, not to the {when}", partial(elsewhere.right, problem))
 
 
 def _of_sensors(H: Array, R: Array) -> Iterator[tuple[str, Inputs]]:

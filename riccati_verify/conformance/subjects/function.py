@@ -122,6 +122,8 @@ def _describe(error: BaseException) -> str:
 class FunctionName(str):
     """FILE.py:NAME or MODULE:NAME, as the user wrote it."""
 
+    advice_on_silence = ""
+
     def __new__(cls, text: str) -> "FunctionName":
         source, _, name = text.rpartition(":")
         if not (source and all(part.isidentifier() for part in name.split("."))):

@@ -16,12 +16,14 @@ from typing import Any, Protocol
 from riccati_verify.conformance.subjects.protocol import Failure, Lost, Reply, Request, Signature, Subject, ending
 from riccati_verify.errors import InputError
 
-_IMPORT_TIMEOUTS = 6  # the import may take as long as this many calls
+_IMPORT_TIMEOUTS, _FIRST_CALL_TIMEOUTS = 6, 3  # each may take as long as this many calls
 _SECONDS_TO_TIDY_UP = 0.5
 
 
 class Target(Protocol):
     """How the user named a subject. `str` gives it back as it was written."""
+
+    advice_on_silence: str
 
     def load(self, signature: Signature) -> Subject:
         """Raises InputError if there is no such subject."""
@@ -39,7 +41,7 @@ class IsolatedSubject:
     def __init__(self, target: Target, signature: Signature, timeout: float, *, audible: bool = False) -> None:
         self.target, self.signature, self.timeout, self.audible = target, signature, timeout, audible
         self.process: BaseProcess | None = None
-        self.hangs = 0
+        self.hangs, self.is_new = 0, True
 
     def __enter__(self) -> "IsolatedSubject":
         try:
@@ -59,7 +61,9 @@ class IsolatedSubject:
                 raise Lost(f"it could not be loaded again: {error}") from error
         with suppress(OSError):  # a dead process shows in the reply
             self.pipe.send(request)
-        reply: Reply = self._reply(self.timeout)
+        # A first call may have to start an interpreter, or to compile.
+        patience, self.is_new = _FIRST_CALL_TIMEOUTS if self.is_new and not self.hangs else 1, False
+        reply: Reply = self._reply(patience * self.timeout)
         return reply
 
     def forget(self) -> None:
@@ -83,6 +87,7 @@ class IsolatedSubject:
         self.process = context.Process(target=_serve, args=(far_end, self.target, self.signature, self.audible))
         self.process.start()
         far_end.close()
+        self.is_new = True
         try:
             self._reply(_IMPORT_TIMEOUTS * max(self.timeout, 10))
         except BaseException:
@@ -103,7 +108,7 @@ class IsolatedSubject:
         if ready or code is not None:
             raise Lost(ending(code or 0))
         self.hangs += 1
-        raise Lost(f"it did not return within {timeout:g} s")
+        raise Lost(f"it did not return within {timeout:g} s{self.target.advice_on_silence}")
 
 
 def _kill_family(pid: int) -> None:

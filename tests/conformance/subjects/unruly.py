@@ -47,4 +47,13 @@ def talks_and_scribbles(m, P, H, R, y):
     return answer
 
 
+BUFFERS = {}
+
+
+def reuses_its_buffer(m, P, H, R, y):
+    mean, buffer = joseph(m, P, H, R, y)[0], BUFFERS.setdefault(len(m), 0 * P)
+    buffer[...] = joseph(m, P, H, R, y)[1]
+    return mean, buffer
+
+
 not_a_function = 3
