@@ -50,7 +50,7 @@ def run_conform(
         complete=not (left or stopped),
         seconds=time.monotonic() - start,
         checks=records + left,
-        ranges=[shown_range(label, cases) for label, cases in examiner.hardness.items()],
+        ranges=[] if examiner.is_broken else [shown_range(*pair) for pair in examiner.hardness.items()],
         remarks=sorted(examiner.remarks),
     )
     write_report(report, folder, target)

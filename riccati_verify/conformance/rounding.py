@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import count, product
+from itertools import count
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -97,9 +97,14 @@ class Yardstick:
 
     def is_hopeless(self) -> bool:
         """Whether a textbook method breaks down or keeps no digit, so that an exception or a NaN shows no fault."""
-        for round, method in product(range(2), self.careful + self.usual):
-            if MARGIN * self._loss(method, round)[:, 1].max() >= 1 or self.broke_down:
-                return True
+        for round in range(_ROUNDS):
+            losses = []
+            for method in self.careful + self.usual:
+                losses.append(self._loss(method, round))
+                if self.broke_down or MARGIN * losses[-1][:, 1].max() >= 1:
+                    return True
+            if np.max(losses) < self.eps**0.5:  # far from any breakdown
+                break
         return False
 
     def _allowance(self, part: int, errors: Array, methods: list[Method], floor: Array) -> Array:

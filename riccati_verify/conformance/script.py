@@ -84,7 +84,7 @@ def _comparison(call: str, kind: Kind, check: Check, outcome: Outcome, seen: Com
     return [
         *lines,
         *(fixed if outcome.problem.cycles == 1 else kind.right_lines(seen.expected, outcome.step)),
-        'print("got", got, "right", right, sep="\n")',
+        'print("got", got, "right", right, sep="\\n")',
         f"assert (abs(got - right) <= {limit}{scatter}).all()",
         *[f"{definiteness}{-seen.limits[2]:.3g}"] * (seen.exceeded == 2),
     ]

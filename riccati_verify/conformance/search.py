@@ -35,6 +35,7 @@ _ENTRIES_OF_A_SMALL_CASE = 150
 # and get less work for their shrinking.
 _FRESH_STARTS, _LESS_WORK = 3, 6
 _MOST_UNEXPLAINED = 4
+_ENOUGH_FAILURES, _ENOUGH_LATER = 15, 4  # in one check; the second once several checks have failed
 
 
 class _Tried(NamedTuple):
@@ -59,11 +60,8 @@ class Examiner:
             record.status = "not-applicable"
             self.records.append(record)
             return record
-        trial, tried = self._trial(check), []
-        for problem, tape in self._draw(check):
-            tried.append(_Tried(tape, trial(problem)))
-            if trial.is_lost:
-                break
+        trial = self._trial(check)
+        tried = self._try_cases(check, trial)
         self._note(check, record, [outcome for _, outcome in tried])
         self.remarks |= trial.remarks
         for grade in (Grade.WRONG, Grade.RAISED, Grade.LOST, Grade.LOSSY) if explain else ():
@@ -81,6 +79,31 @@ class Examiner:
             others = (trial(other) for other, _ in _middling(self._draw(check)))
             cause = self._cause(outcome, (other for other in others if other.grade == Grade.WRONG))
         return describe(self.target, thorough, self.kind, outcome, cause)
+
+    @property
+    def _failed(self) -> list[CheckRecord]:
+        return [record for record in self.records if record.status in ("wrong", "raised")]
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether the subject fails badly on cases that are not extreme, so that no range is worth mapping."""
+        extreme = {check.id for check in self.kind.checks if check.hardness}
+        bad = [each for each in self._failed if each.status == "raised" or (each.worst_error or 1) > COARSEST]
+        return any(each.ordinary for each in bad) or sum(each.id not in extreme for each in bad) >= _FRESH_STARTS
+
+    def _try_cases(self, check: Check, trial: SubjectTrial) -> list[_Tried]:
+        """Grading a failure is slow, so the check stops once it has enough of them, unless it is mapping a range."""
+        enough = _ENOUGH_FAILURES if len(self._failed) < _FRESH_STARTS else _ENOUGH_LATER
+        is_broken = self.is_broken
+        drawn, tried, failures = self._draw(check), dict[int, _Tried](), 0
+        # From small to large, several times over: an early stop has then seen all sizes.
+        for n in sorted(range(len(drawn)), key=lambda n: n % (1 + len(drawn) // _ENOUGH_FAILURES)):
+            problem, tape = drawn[n]
+            tried[n] = _Tried(tape, outcome := trial(problem))
+            failures += outcome.grade >= Grade.RAISED
+            if trial.is_lost or (failures >= enough and (is_broken or not check.hardness)):
+                break
+        return [tried[n] for n in sorted(tried)]
 
     def _trial(self, check: Check) -> SubjectTrial:
         return SubjectTrial(self.subject, self.kind, check)
@@ -206,8 +229,8 @@ def _conclude(record: CheckRecord, outcomes: list[Outcome]) -> None:
     record.point_statuses = [STATUS[seen.grade] for seen in compared]
     record.worst_error = max((error for error, _ in record.points), default=None)
     worst = max((outcome.grade for outcome in decided), default=Grade.UNDECIDED)
-    if outcomes[-1].grade == Grade.LOST:
-        record.reason = f"stopped at case {len(outcomes)}: {outcomes[-1].message}"
+    if lost := [outcome for outcome in outcomes if outcome.grade == Grade.LOST]:
+        record.reason = f"stopped at case {len(outcomes)}: {lost[0].message}"
     elif 2 * len(decided) < len(outcomes):
         record.reason = f"only {len(decided)} of {len(outcomes)} cases were decided"
     record.status = "undecided" if record.reason and worst < Grade.RAISED else STATUS[worst]

@@ -65,7 +65,9 @@ def test_cases_keep_the_declarations_and_survive_a_case_file(name):
             assert (sizes["d"], sizes["k"], sizes.get("N", 5)) == (3, 2, 5), check.id
             assert not np.triu(inputs["R"], 1).any()
             prior = honest.centred(inputs["E"])[1] if "E" in inputs else inputs.get("P", inputs.get("Q"))
-            assert check.id in ("mixed-units", "near-diffuse") or np.linalg.matrix_rank(prior) == 3, check.id
+            assert (
+                check.id in ("mixed-units", "near-diffuse") or problem.blocks[1:] or np.linalg.matrix_rank(prior) == 3
+            ), check.id
             if "T" in sizes:
                 assert np.isnan(inputs["y"]).all(axis=1).tolist() == np.isnan(inputs["y"]).any(axis=1).tolist()
                 assert all((inputs[M] == inputs[M][:1]).all() for M in "AQHR" if M in inputs)

@@ -154,7 +154,7 @@ def test_inputs_are_copied():
 
 
 def test_a_declared_tolerance_turns_a_small_error_from_wrong_to_lossy():
-    statuses = [next(examine(faulty.jitter, "kalman", "mean", cases=10, tolerance=t)).status for t in (0, 1e-6)]
+    statuses = [next(examine(faulty.jitter, "kalman", "covariance", cases=10, tolerance=t)).status for t in (0, 1e-6)]
     assert statuses == ["wrong", "lossy"]
 
 

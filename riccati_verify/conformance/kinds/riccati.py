@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -29,7 +30,7 @@ from riccati_verify.theory.system import System
 
 _MOST_DOUBLINGS = 30
 _NOTHING = 2.0**-300  # far below anything that units of 2^±40 can reach
-_CHAINS, _CROWDS = (2, 4, 8, 12, 17, 20), (2, 4, 6, 8, 10)
+_CHAINS, _CROWDS = (2, 4, 8, 12, 18, 20), (2, 4, 6, 8, 10)
 _NOISE = Hardness("R", lambda problem: problem.inputs["R"].diagonal().min())
 
 
@@ -65,7 +66,7 @@ class RiccatiKind(Kind):
         d, stirred = draw.choice([(size, stirred) for size in sizes for stirred in (False, True)])
         d = self.promise.dimension or d
         if family == "chain":
-            A, H = draw.pick([9 / 8, 17 / 16, -9 / 8]) * np.eye(d) + np.eye(d, k=1), np.eye(d)
+            A, H = draw.pick([9 / 8, 1.1, -9 / 8]) * np.eye(d) + np.eye(d, k=1), np.eye(d)
         else:
             A, H = np.diag(np.linspace(9 / 8, 2, d)), np.ones((self.promise.observations or 1, d))
         Q = np.eye(d) * (stirred or self.promise.definite_p)
@@ -119,10 +120,18 @@ class RiccatiKind(Kind):
         return problem.inputs | {"P": expected[0].value, "m": np.sqrt(expected[0].prior_scale.diagonal())}
 
     def methods(self, problem: Problem, expected: list[Expected]) -> tuple[list[Method], list[Method]]:
-        usual: list[Method] = [partial(_newton_step, update=short_form), _schur_method]
+        usual: list[Method] = [_newton_step, partial(_newton_step, update=short_form), _schur_method]
         # From P = 0 the doubling finds the stabilizing solution only if Q reaches every unstable mode.
         is_definite = np.linalg.matrix_rank(problem.inputs["Q"] / outer(problem.units)) == problem.d
-        return [_newton_step], usual + [_doubling] * bool(is_definite)
+        return [self._exactly], usual + [_doubling] * bool(is_definite)
+
+    def _exactly(self, inputs: Inputs) -> Quantities:
+        """What rounding the inputs does by itself. The oracle is slow, so only the first copy is solved anew."""
+        P = inputs["P"].astype(float)
+        with suppress(ArithmeticError):
+            first = Problem({name: inputs[name][0].astype(float) for name in self.inputs}, np.ones(P.shape[-1]))
+            P[0] = self.right(first)["covariance"]
+        return {"covariance": P}
 
     def quantities(self, outputs: Outputs) -> Quantities:
         return {"covariance": outputs["P"]}

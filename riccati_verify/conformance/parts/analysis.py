@@ -99,8 +99,9 @@ class AnalysisKind(Kind):
         elif family == "largest":
             d, d_y = draw.choice(_LARGEST)
             problem = self._draw_plain(draw, "definite", sizes=[d], sensor_counts=[d_y], most_blocks=1)
-        elif family == "often uncorrelated" and not self.promise.members and not draw.sometimes():
-            problem = self._draw_uncorrelated(draw)
+        elif family == "often uncorrelated" and (form := draw.size(0, 2)) < 2:
+            whole = form == 0 and not self.promise.members
+            problem = self._draw_uncorrelated(draw) if whole else self._draw_plain(draw, noise="diagonal")
         else:
             problem = self._draw_plain(draw, **options)
         return problem.with_inputs(**drawing.draw_inflation(draw, self.promise))

@@ -35,8 +35,10 @@ def with_tiny_noise(draw: Draw, promise: Promise, problem: Problem) -> Problem:
     if exponent > reach(promise, 16) and not draw.sometimes(5):
         # Several such observations can make H P H' + R singular in floats, and that case decides nothing.
         precise = np.eye(problem.d_y)[0]
-    factors = 2.0 ** (-exponent * precise)
-    return problem.with_inputs(R=problem.inputs["R"] * np.outer(factors, factors))
+    factors, H = 2.0 ** (-exponent * precise), problem.inputs["H"].copy()
+    if "y" in problem.inputs and draw.sometimes():  # a variable that is seen by itself gets a tiny variance too
+        H[..., 0, 1:] = 0
+    return problem.with_inputs(H=H, R=problem.inputs["R"] * np.outer(factors, factors))
 
 
 def with_huge_noise(draw: Draw, promise: Promise, problem: Problem) -> Problem:
@@ -55,6 +57,8 @@ def in_joint_units(draw: Draw, promise: Promise, problem: Problem) -> Problem:
 def in_mixed_units(draw: Draw, promise: Promise, problem: Problem) -> Problem:
     factor = 2.0 ** draw_exponent(draw, promise, 40)
     state, data = (factor ** draw.pick([0, 1, -1], size) for size in (problem.d, problem.d_y))
+    if draw.sometimes():  # the observations alone, so that no method is excused by a graded P
+        state, data[:2] = np.ones(problem.d), (factor ** np.array(draw.choice([(1, -1), (-1, 1)])))[: problem.d_y]
     return _rescaled(problem, state, data)
 
 

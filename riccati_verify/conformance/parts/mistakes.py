@@ -40,7 +40,7 @@ def _of_sensors(H: Array, R: Array) -> Iterator[tuple[str, Inputs]]:
     if k <= 4:
         subsets = [np.isin(range(k), kept) for count in range(k) for kept in combinations(range(k), count)]
     else:  # none, all but the first, all but the last, and those that fit a buffer
-        subsets = [np.arange(k) > 0, *(np.arange(k) < n for n in (0, k - 1, 8, 16, 32, 64, 100, 128) if n < k)]
+        subsets = [np.arange(k) > 0, *(np.arange(k) < n for n in {*range(9), k - 1, 16, 32, 64, 100, 128} if n < k)]
     for kept in subsets:
         yield "an observation is dropped", {"H": H * kept[:, None], "R": np.where(np.outer(kept, kept), R, diagonal)}
     yield "R is counted twice", {"R": 2 * R}

@@ -22,6 +22,7 @@ _LARGEST = ((2, 2), (9, 9), (2, 35), (35, 2), (2, 67), (67, 2), (2, 131), (131, 
 _LONG = (12, 40, 70, 140, 270)
 # A growing spiral, a trend, and slow decay. Each is observable through its first variable.
 _LASTING = ([[1, -1 / 2], [1 / 2, 1]], [[1, 1], [0, 1]], [[63 / 64, 1 / 4], [0, 15 / 16]])
+_FAST_SPIRAL, _SPIRAL_STEPS = [[1, -9 / 8], [7 / 8, 1]], 40
 _STAGES = ("forecast", "gains", "filtered", "smoothed", "log")  # each is computed from those before it
 
 
@@ -102,7 +103,7 @@ def run_checks(*own: Check) -> tuple[Check, ...]:
         Check("near-diffuse", "Prior variances up to 2^40.",
               {"steps": (3, 2, 4, 6), "sizes": ((1, 2, 2, 2, 3), (1, 1, 1, 2))},
               _near_diffuse, hardness=checks.NOISE_TO_PRIOR._replace(label="R/P at the start")),
-        Check("long-gaps", "Up to 40 steps in a row with no observation.",
+        Check("long-gaps", "Up to 39 steps in a row with no observation.",
               {"family": "lasting", "steps": (7, 16, 48), "gaps": "long"},
               unless=(_takes_no_gaps, _keeps_rows), cost=10),
         Check("long-runs", f"Up to {_LONG[-1]} steps, with changes and gaps that come late.",
@@ -171,11 +172,15 @@ class RunKind(Kind):
     def _draw_lasting(self, draw: Draw, steps: Sequence[int], gaps: str | None = None) -> Problem:
         """An observable model that a filter can follow for ever. It may settle, and then meet a change or a gap."""
         promise, T = self.promise, draw.choice(steps)
-        problem = self._draw_plain(draw, varying=False, gaps="none", steps=[T], sizes=((1, 2, 2, 2), (1, 1, 2)))
+        # The asymmetry of a covariance doubles with each step of the fast spiral, unless the filter removes it.
+        spirals = T == _SPIRAL_STEPS
+        sizes = ((2,), (1,)) if spirals else ((1, 2, 2, 2), (1, 1, 2))
+        problem = self._draw_plain(draw, varying=False, gaps="none", steps=[T], sizes=sizes)
         inputs, d = problem.inputs, problem.d
         # A filter with too few members cannot hold a growing system.
         growth = 17 / 16 if (promise.members or np.inf) > d else 1
-        inputs["A"][:] = draw.choice(_LASTING) if d == 2 and growth > 1 else growth * np.roll(np.eye(d), 1, axis=0)
+        planar = _FAST_SPIRAL if spirals else draw.choice(_LASTING)
+        inputs["A"][:] = planar if d == 2 and growth > 1 else growth * np.roll(np.eye(d), 1, axis=0)
         inputs["H"][:, 0] = np.eye(d)[0]
         if "Q" in inputs:
             inputs["Q"] *= draw.pick([1, 2.0**-8, *[0] * (not promise.definite_p)])
@@ -255,7 +260,7 @@ def misreadings_of_time(inputs: Inputs) -> Iterator[tuple[str, Inputs]]:
     yield "A is transposed", {"A": A.mT}
     if (gaps := np.isnan(y)).any():
         yield "a missing observation is read as 0", {"y": np.nan_to_num(y)}
-        yield "a row with one missing entry is dropped whole", {"y": np.where(gaps.any(axis=1)[:, None], np.nan, y)}
+        yield "a row with one missing entry is dropped whole", {"y": np.where(gaps.any(1, keepdims=True), np.nan, y)}
         yield (
             "the mask of a missing observation is not applied to R",
             {"H": H * ~gaps[..., None], "y": np.nan_to_num(y)},

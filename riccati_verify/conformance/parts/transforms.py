@@ -48,14 +48,14 @@ def thin_svd(E: Array, H: Array, R: Array, y: Array, whitening: Callable[[Array]
     return np.asarray(m + X @ weights + X + X @ Vt.mT @ (((1 + sigma**2) ** -0.5 - 1) * Vt))
 
 
-def gram_matrix(E: Array, H: Array, R: Array, y: Array, on_members: bool = False) -> Array:
-    """The ETKF as most codes have it. The weights may be applied to the members as they are."""
+def gram_matrix(E: Array, H: Array, R: Array, y: Array) -> Array:
+    """The ETKF as most codes have it."""
     m, X, n = centred(E)
     z, Y, _ = centred(H @ E)
     C = solve(R, Y).mT
     information = n * identity(E) + C @ Y
     weights = spectral(information, np.reciprocal) @ C @ (y - z) + spectral(information, lambda s: np.sqrt(n / s))
-    return np.asarray(E @ weights if on_members else m + X @ weights)
+    return np.asarray(m + X @ weights)
 
 
 def direct(E: Array, H: Array, R: Array, y: Array) -> Array:
@@ -110,11 +110,4 @@ def under(promise: Promise) -> tuple[list[Transform], list[Transform]]:
         with_gains: list[Transform] = [partial(half_gain, gain=gain) for gain in (inverted_gain, _spectral_gain)]
         return [half_gain], [*with_gains, _gain_in_ensemble_space]
     by_eigenvectors = partial(thin_svd, whitening=lambda R: spectral(R, lambda values: values**-0.5))
-    return [thin_svd], [
-        gram_matrix,
-        serial,
-        direct,
-        partial(gram_matrix, on_members=True),
-        reduced_gain,
-        by_eigenvectors,
-    ]
+    return [thin_svd], [gram_matrix, serial, direct, reduced_gain, by_eigenvectors]

@@ -128,13 +128,13 @@ class ProgramSubject:
         return text
 
     def _on_digits(self, request: Request, outputs: Outputs) -> frozenset[str]:
-        """Exact answers are often short, but not thirty in a row."""
+        """Exact answers are often short, but not ten in a row."""
         if not self.has_all_digits:
             digits = np.finfo(np.asarray(request.arguments["y" if "y" in request.arguments else "R"]).dtype).precision
             numbers = np.concatenate([M.ravel() for M in outputs.values()]).tolist()
             self.has_all_digits = any(float(f"{x:.{digits}g}") != x for x in numbers)
             self.rounded_replies += any(float(f"{x:.3g}") != x for x in numbers)
-        short = not self.has_all_digits and self.rounded_replies >= 30
+        short = not self.has_all_digits and self.rounded_replies >= 10
         return frozenset(["prints too few digits; 17 significant ones lose nothing"] * short)
 
 

@@ -78,9 +78,7 @@ def last_observation_dropped(E, H, R, y):
     return etkf(E, H[:k], R[:k, :k], y[:k])
 
 
-@fault(
-    "ensemble",
-)
+@fault("ensemble", "tiny-r", "dropped")
 def absolute_threshold(E, H, R, y):
     keep = R.diagonal() > 1e-14
     return etkf(E, H[keep], R[np.ix_(keep, keep)], y[keep])
@@ -275,7 +273,7 @@ def precise_observations_skipped(m, P, H, R, y):
     return joseph(m, P, H[keep], R[np.ix_(keep, keep)], y[keep])
 
 
-@fault("kalman", "mixed-units", "dropped")
+@fault("kalman", "mixed-units")
 def pseudo_inverse_if_correlated(m, P, H, R, y):
     return (pseudo_inverse if np.triu(H @ P @ H.T + R, 1).any() else joseph)(m, P, H, R, y)
 
@@ -354,9 +352,8 @@ def gain_tapered(E, H, R, y, W):
 
 
 @fault("riccati", "chains", large=True)
-def gramian_inverted(A, H, R, Q):
-    """With Q = 0 and only unstable modes, P is the inverse of a Gramian, which is nearly singular for a long chain."""
-    if Q.any() or abs(np.linalg.eigvals(A)).min() < 1.05:
-        return steady_covariance(A, H, R, Q)
+def stopped_by_the_gramian(A, H, R, Q):
+    """It gives up when the Gramian of the unstable modes is nearly singular, which a long chain makes it."""
     B = inv(A)
-    return inv(solve_discrete_lyapunov(B.T, B.T @ H.T @ solve(R, H) @ B))
+    gramian = solve_discrete_lyapunov(B.T, B.T @ H.T @ solve(R, H) @ B)
+    return steady_covariance(A, H, R, Q) * (np.linalg.cond(gramian) < 1e12)
