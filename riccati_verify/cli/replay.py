@@ -29,7 +29,9 @@ _SUBJECT_SECONDS = 10
     metavar="SECONDS",
     help=f"Time limit: by default {CASE_SECONDS} for a claim, and {_SUBJECT_SECONDS} for a subject.",
 )
-def replay(case_file: Path, claims_file: Path | None, subject: str | None, command: str | None, timeout: int | None) -> None:
+def replay(
+    case_file: Path, claims_file: Path | None, subject: str | None, command: str | None, timeout: int | None
+) -> None:
     """Rerun a saved case, exactly or in high precision, or check the certificate of a proof."""
     from riccati_verify.proofs.certificate import read_certificate
     from riccati_verify.runner.case_files import read_case_file

@@ -123,12 +123,10 @@ class KalmanRunKind(RunKind):
 
     def symptoms(self, outcome: Outcome) -> Iterator[str]:
         seen = outcome.comparison
-        if (
-            seen
-            and seen.expected.semidefinite
-            and (abs(seen.got - seen.got.mT) / seen.expected.scale).max() > seen.error / 2
-        ):
-            yield "the covariance is not kept symmetric"
+        if seen and seen.expected.semidefinite:
+            asymmetry = (abs(seen.got - seen.got.mT) / seen.expected.scale).max(axis=(1, 2))
+            if asymmetry[:3].max() < 1e-12 < seen.error / 100 < asymmetry.max():  # it grew from rounding
+                yield "the covariance is not kept symmetric"
 
 
 def _may_have_a_singular_forecast(problem: Problem) -> bool:

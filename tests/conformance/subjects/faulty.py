@@ -273,7 +273,7 @@ def precise_observations_skipped(m, P, H, R, y):
     return joseph(m, P, H[keep], R[np.ix_(keep, keep)], y[keep])
 
 
-@fault("kalman", "mixed-units")
+@fault("kalman", "mixed-units", "dropped")
 def pseudo_inverse_if_correlated(m, P, H, R, y):
     return (pseudo_inverse if np.triu(H @ P @ H.T + R, 1).any() else joseph)(m, P, H, R, y)
 
