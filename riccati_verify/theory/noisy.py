@@ -5,10 +5,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from riccati_verify.arithmetic import Matrix, OutOfDomain, current, eye, fold, frobenius_norm
+from riccati_verify.arithmetic import Matrix, OutOfDomain, current, eye, fold, frobenius_norm, matrix
 from riccati_verify.theory.riccati import riccati
 from riccati_verify.theory.solvers.doubling import Leap
 from riccati_verify.theory.system import System
+
+_DIVERGED = 1e300
 
 
 def noisy_riccati(system: System, Q: Matrix, P: Matrix, t: int = 1) -> Matrix:
@@ -37,13 +39,35 @@ def noisy_steady_state(system: System, Q: Matrix) -> Matrix:
 
 
 def stabilizing_limit(leap_from: Callable[[Matrix], Leap], Q: Matrix) -> Matrix:
-    """Where some steps of a Riccati flow lead when they are repeated without end, on the stabilizing branch."""
+    """Where some steps of a Riccati flow lead when they are repeated without end, on the stabilizing branch.
+
+    In a stack, a case that has no such limit gives NaN, and does not stop the others.
+    """
+    limit, missing = Q, np.array(True)
     # From 0 nothing cancels. That path is not stabilizing if Q misses an unstable mode, but a definite start's is.
     for P in 0 * Q, (1 + frobenius_norm(Q)) * eye(Q.shape[0]):
         with suppress(ArithmeticError), np.errstate(all="ignore"):
             for _ in range(2):  # the second pass wins back the digits that a long way costs
-                P = P + leap_from(P).limit(current().bits + 8)
-            return P
-    raise OutOfDomain(
-        "there is no stabilizing steady covariance: (A, H) must be detectable, and Q must reach every neutral mode"
-    )
+                P = P + _repeated(leap_from(P))
+            limit = matrix(np.where(missing, P.entries, limit.entries))
+            missing = (limit.entries != limit.entries).any(axis=(-2, -1), keepdims=True)
+        if not missing.any():
+            break
+    if missing.all():
+        raise OutOfDomain(
+            "there is no stabilizing steady covariance: (A, H) must be detectable, and Q must reach every neutral mode"
+        )
+    return limit
+
+
+def _repeated(leap: Leap) -> Matrix:
+    """As `Leap.limit`, but case by case, and for a closed loop as near the circle as the precision can tell."""
+    negligible = current().number(2) ** -current().bits
+    for _ in range(current().bits + 8):
+        sizes = np.asarray(abs(leap.B.entries).max(axis=(-2, -1)))
+        if not np.any((negligible < sizes) & (sizes < _DIVERGED)):
+            break
+        leap = leap.then(leap)
+    if not np.any(sizes <= negligible):
+        raise ArithmeticError("the closed loop does not contract")
+    return leap.Delta * np.where(sizes <= negligible, 1, np.nan)

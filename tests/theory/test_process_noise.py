@@ -35,6 +35,14 @@ def test_steady_states_have_all_the_digits_at_any_scale(scale):
         assert norm(riccati_derivative(model, noise, Y)) < number(2) ** -380 * scale
 
 
+@pytest.mark.parametrize(("steady", "stabilizing"), [(noisy_steady_state, 3), (continuous_steady_state, 4)])
+def test_each_case_of_a_stack_has_its_own_fate(steady, stabilizing):
+    sensors, noises = np.reshape([1, 0, 1], (3, 1, 1)), np.reshape([0, 1, 5], (3, 1, 1))
+    found = to_float64(steady(system([[2]], sensors, [[1]]), matrix(noises))).ravel()
+    alone = to_float64(steady(system([[2]], [[1]], [[1]]), matrix([[5]]))).item()
+    np.testing.assert_allclose(found, [stabilizing, np.nan, alone])
+
+
 def test_without_noise_the_solution_is_the_stabilizing_one():
     scalar, none = system([[2]], [[1]], [[1]]), matrix([[0]])
     assert to_float64(noisy_steady_state(scalar, none)) == pytest.approx(3)
