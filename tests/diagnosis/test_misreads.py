@@ -224,6 +224,12 @@ def test_a_time_step_in_the_file_must_agree_with_the_option(saved):
         check(saved({"A": A, "C": H, "Ts": 0}), discrete=True)
 
 
+def test_dt_is_a_time_step_only_in_a_saved_system(saved):
+    assert any("dt is not used" in note for note in check(saved({"A": A, "C": H, "dt": 0.1}), dt=0.1).notes)
+    with pytest.raises(InputError, match="must not be exponentiated"):
+        check(saved({"A": A, "C": H, "D": 0, "dt": 0.1}), dt=0.1)
+
+
 def test_a_struct_is_a_model(saved):
     system = {"A": A, "B": np.ones((2, 1)), "C": H, "Ts": 0.1}
     record = check(saved({"sys": system, "R": 4}))

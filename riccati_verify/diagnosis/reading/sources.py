@@ -22,7 +22,7 @@ NAMES = {
     "P0": ("P0", "P_0"),
     "Q": ("Q",),
     "E": ("E",),
-    "Ts": ("Ts",),
+    "Ts": ("Ts", "dt"),
     "blocks": ("blocks",),
     "obs_blocks": ("obs_blocks",),
 }
@@ -42,7 +42,7 @@ class Sources:
             self.variables = read_variables(Path(source))
         elif isinstance(source, Mapping) or ModelVariable.of(source, "").members():
             self.variables = ModelVariable.of(source, "").members()
-        elif hasattr(source, "shape") or isinstance(source, list):
+        elif hasattr(source, "__array__") or hasattr(source, "toarray") or isinstance(source, list):
             self.variables = {"A": ModelVariable.of(source, "A")}
         else:
             raise InputError(
@@ -96,7 +96,8 @@ class Sources:
         if role in self.use:
             found = self._supplied(role, self.use[role], size)
         else:
-            names = self._candidates(role, [name for name in self.unused if not self._is_bystander(role, name)])
+            named = [name for name in self.unused if _ROLES.get(self._own_name(name).strip().lower()) == role]
+            names = self._candidates(role, [name for name in named if not self._is_bystander(role, name)])
             if len(names) > 1:
                 raise InputError(f"{' and '.join(names)} could each be {role}; choose with --use {role}=VARIABLE")
             found = self.variables[names[0]] if names else None
@@ -108,8 +109,9 @@ class Sources:
     def _is_bystander(self, role: str, name: str) -> bool:
         """A workspace is full of numbers and vectors called r, q, e or h. Beside an upper-case A they play no part."""
         variable = self.variables[name]
-        if role == "Ts":
-            return prod(variable.shape) != 1
+        if role == "Ts":  # dt is often the step at which to sample A, but beside D it is that of a saved system
+            is_saved_system = self._prefix + "D" in self.variables
+            return prod(variable.shape) != 1 or (self._own_name(name).lower() == "dt" and not is_saved_system)
         if self._lower_case or variable.file or not self._own_name(name).islower() or role.islower() or role == "A":
             return False
         with suppress(InputError, ValueError):

@@ -181,7 +181,7 @@ class _Routes:
     def _causes(self) -> str:
         causes = [_UNDETECTABLE]
         if self.has_noise:
-            causes.append("Q does not reach a mode on the unit circle")
+            causes.insert(0, "Q does not reach a mode on the unit circle")
         if len(self.bits) < len(_BITS):
             most = max(self.bits, default=53)
             causes.append(f"the equation is too ill-conditioned for the {most} bits that {self.d} states allow")
