@@ -40,7 +40,7 @@ class ExactMatrix(Matrix):
         return type(self)(self.data.transpose())
 
     def __matmul__(self, other: Matrix) -> Self:
-        return type(self)(self.data * self._operand(other).data)
+        return type(self)(self.data * (other if type(other) is ExactMatrix else self._operand(other)).data)
 
     def __add__(self, other: Matrix) -> Self:
         return type(self)(self.data + self._operand(other).data)
@@ -85,12 +85,13 @@ class Exact(Arithmetic):
 
     def matrix(self, values: ArrayLike) -> Matrix:
         array = np.asarray(values)
-        # Cases are dyadic rationals: one common denominator converts them at once.
+        # Cases are dyadic rationals, often whole: one common denominator converts them at once.
         if array.dtype == float and array.size and not NUDGE.get():
-            shift = 62 - frexp(abs(array).max())[1]
-            numerators = np.ldexp(array, shift)
-            if (numerators % 1 == 0).all() and np.count_nonzero(numerators) == np.count_nonzero(array):
-                return ExactMatrix(self.assemble(numerators.astype(np.int64)).data * (1 / self.number(2)) ** shift)
+            room = 62 - frexp(abs(array).max())[1]
+            for shift in (0, room) if room > 0 else ():
+                if ((numerators := (scaled := np.ldexp(array, shift)).astype(np.int64)) == scaled).all():
+                    whole = self.assemble(numerators)
+                    return ExactMatrix(whole.data * (1 / self.number(2) ** shift)) if shift else whole
         return self.assemble(np.frompyfunc(self.number, 1, 1)(array.astype(object)))
 
     def identity(self, size: int) -> Matrix:

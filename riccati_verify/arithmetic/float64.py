@@ -51,7 +51,12 @@ class FloatMatrix(RoundedMatrix):
         return type(self)(self.data / _per_matrix(scalar))
 
     def _operand(self, other: Matrix) -> Any:
-        return other if isinstance(other, FloatMatrix) else super()._operand(other)
+        return other if type(other) is type(self) or isinstance(other, FloatMatrix) else super()._operand(other)
+
+    def _conforming(self, other: Matrix) -> Any:
+        if type(other) is type(self) and self.data.shape == other.data.shape:
+            return other
+        return super()._conforming(other)
 
     def solve(self, right: Matrix) -> Self:
         data = self._operand(right).data

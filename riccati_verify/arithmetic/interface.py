@@ -208,7 +208,7 @@ class Matrix(ABC):
         return self.entries[..., index[0], index[1]]
 
     def _operand(self, other: "Matrix") -> Self:
-        if not isinstance(other, type(self)):
+        if type(other) is not type(self):
             raise TypeError(
                 f"`+`, `-`, `@` and solve take a matrix of the same arithmetic, not this {type(other).__name__}: "
                 "write c * eye(d) or matrix(...), inside the claim"

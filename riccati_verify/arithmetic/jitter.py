@@ -61,7 +61,7 @@ class ForgivingMatrix(FloatMatrix):
 
     def _finite_part(self) -> tuple[FloatMatrix, Array]:
         """The stack with zero for each matrix that is not finite, and a column that is NaN for those."""
-        is_finite = np.isfinite(self.data).all(axis=(-2, -1))[..., None]
+        is_finite = np.asarray(np.isfinite(self.data).all(axis=(-2, -1)))[..., None]
         return FloatMatrix(np.where(is_finite[..., None], self.data, 0)), np.where(is_finite, 0, np.nan)
 
 
@@ -72,6 +72,12 @@ class JitteredMatrix(ForgivingMatrix):
     def __init__(self, data: Array) -> None:
         JitteredMatrix.made += 1
         self.data = data * _patterns(data.shape[-2:])[self.made % _PATTERNS]
+
+    @property
+    def T(self) -> Self:
+        transposed = object.__new__(type(self))  # which rounds nothing
+        transposed.data = self.data.mT
+        return transposed
 
     @property
     def arithmetic(self) -> Arithmetic:

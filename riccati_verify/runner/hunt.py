@@ -47,35 +47,30 @@ class Hunt:
         trial, arithmetic = Trial(self.claim, case), suited(arithmetic or self.arithmetic, tape)
         try:
             judgement = self.tally.settle(trial, arithmetic)
-        except Unfinished:
-            self.tally.crashed = case
-            raise
         except (Exception, SystemExit) as error:
-            if self._keep_crash(tape, arithmetic, type(error)):
-                raise
+            self.report_crash(tape, arithmetic, error)
             return None
         if judgement.verdict == Verdict.VIOLATED and not self._convict(tape, trial, arithmetic):
             return None
         self.tally.count(trial, judgement)
         return trial if judgement.verdict in (Verdict.HOLDS, Verdict.VIOLATED) else None
 
-    def survey(self, tape: Tape) -> Screened:
+    def survey(self, tape: Tape, *, verify: bool = True) -> Screened:
         """Screen a stack in float64, count what it may decide, and follow up its suspects."""
-        screened = self.screen.judge(tape)
+        screened = self.screen.judge(tape, verify=verify)
         if screened.trusted and self.arithmetic.rough:
             self.tally.count_stack(screened)
-        self.pursue(screened)
+        self._pursue(screened)
         return screened
 
-    def pursue(self, screened: Screened) -> int:
-        """Settle the gravest suspects of a stack, and say how many there were."""
+    def _pursue(self, screened: Screened) -> None:
+        """Settle the gravest suspects of a stack."""
         suspects = np.flatnonzero(screened.verdicts >= Verdict.SUSPECT)
         gravest = suspects[np.argsort(-screened.heights.max(axis=0)[suspects], kind="stable")]
         # At small scales an artefact is rare, so every suspect is settled.
         for index in gravest[: _SUSPECTS_OF_A_STACK if screened.tape.reach.wide or not self.arithmetic.rough else None]:
             if not self.tally.is_violated:
                 self.confirm(screened.tape.member(int(index)))
-        return len(suspects)
 
     def confirm(self, tape: Tape) -> None:
         """Settle an apparent violation."""
@@ -108,8 +103,8 @@ class Hunt:
         fittest = np.argsort(-first.heights[bound], kind="stable")[: max(5, len(first.verdicts) // _SURVEYED_FOR_ONE)]
 
         def objective(tape: Tape) -> Array:
-            screened = self.screen.judge(tape, verify=False)
-            if self.pursue(screened) or stop():
+            screened = self.survey(tape, verify=False)
+            if (screened.verdicts >= Verdict.SUSPECT).any() or stop():
                 raise Summit
             return height_of(screened, bound)
 
@@ -124,7 +119,7 @@ class Hunt:
         if not self.tally.is_violated and generations > _FEW_GENERATIONS and height > _NEAR_A_TIE:
             for share in (1 / 8, 1 / 3):
                 if not (self.tally.is_violated or stop()):
-                    self.pursue(self.screen.judge(self._relatives(best, share, 2 * len(first.verdicts)), verify=False))
+                    self.survey(self._relatives(best, share, 2 * len(first.verdicts)), verify=False)
         case = build(self.claim, best)[0]
         if not self.tally.is_violated and (self.arithmetic.rough or dimension(case) <= _LARGEST_CONFIRMED_AT_ONCE):
             self.examine(case, best)
@@ -151,18 +146,23 @@ class Hunt:
             self.tally.findings = [describe(trial, trial.confirm()), *others]
         return True
 
-    def _keep_crash(self, tape: Tape, arithmetic: Arithmetic, kind: type[BaseException]) -> bool:
+    def report_crash(self, tape: Tape, arithmetic: Arithmetic, error: BaseException) -> None:
+        """Keep the case, shrunk, and raise the error again, unless the family's own rounding is to blame."""
+
         def crashes(trial: Trial) -> bool:
-            with suppress(kind):
+            with suppress(type(error)):
                 if trial.judge(arithmetic).verdict > Verdict.HOLDS:
                     trial.confirm()
                 return False
             return True
 
-        if not (genuine := self._unspoilt(tape, crashes)):
-            return False
-        self.tally.crashed = self._reduction(genuine, crashes, exactly=True).run(2).case
-        return True
+        if isinstance(error, Unfinished):
+            self.tally.crashed = build(self.claim, tape)[0]
+        elif genuine := self._unspoilt(tape, crashes):
+            self.tally.crashed = self._reduction(genuine, crashes, exactly=True).run(2).case
+        else:
+            return
+        raise error
 
     def _unspoilt(self, tape: Tape, fails: Callable[[Trial], bool]) -> Tape | None:
         """This failing case or a simpler one, if its family built it without rounding."""

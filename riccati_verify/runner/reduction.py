@@ -52,22 +52,17 @@ class Reduction(Generic[Built]):
 
     def _lower_sizes(self) -> None:
         """Those that were fixed or grown."""
-        for grown in False, True:
+        while any(self._try(replace(self.tape, horizon=t)) for t in _below(self.tape.horizon)):
+            pass
+        while any(self._try(self._grown("horizon", t)) for t in _below(self.tape.reach.horizon)):
+            pass
+        while any(self._try_shapes(replace(self.tape, dimension=d)) for d in _below(self.tape.dimension)):
+            pass
+        while any(self._try_shapes(self._grown("dimension", d)) for d in _below(self.tape.reach.dimension)):
+            pass
 
-            def resized(grown: bool = grown, **sizes: Any) -> Tape:
-                return (
-                    replace(self.tape, reach=replace(self.tape.reach, **sizes))
-                    if grown
-                    else replace(self.tape, **sizes)
-                )
-
-            def current(name: str, grown: bool = grown) -> int:
-                return getattr(self.tape.reach if grown else self.tape, name) or 0
-
-            while any(self._try(resized(horizon=t)) for t in _below(current("horizon"))):
-                pass
-            while any(self._try_shapes(resized(dimension=d)) for d in _below(current("dimension"))):
-                pass
+    def _grown(self, name: str, size: int) -> Tape:
+        return replace(self.tape, reach=self.tape.reach.at(name, size))
 
     def _try_shapes(self, tape: Tape) -> bool:
         return self._try(tape) or self._try_afresh(replace(tape, shape=()), self.fresh_attempts)
@@ -132,5 +127,6 @@ _WORD_EDITS: list[Callable[[Any], Any]] = [
 ]
 
 
-def _below(value: int) -> list[int]:
+def _below(value: int | None) -> list[int]:
+    value = value or 0
     return sorted(smaller for smaller in {0, 1, 2, 3, value // 2, value * 3 // 4, value - 1} if 0 <= smaller < value)

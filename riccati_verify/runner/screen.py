@@ -98,7 +98,7 @@ class Screen:
             yield stack.member(index) if stack else build(self.claim, tape.member(index))[0]
 
     def judge(self, tape: Tape, *, verify: bool = True) -> Screened:
-        """Without `verify`, the stack is not compared with one of its cases, and nothing is trusted."""
+        """Without `verify`, the stack is not compared with one of its cases, and a user's is not trusted."""
         stack = self.build(tape, verify=verify)
         with np.errstate(all="ignore"):
             if stack and self.reads_stacks and (marks := self._judge_together(tape, stack, verify)):
@@ -109,7 +109,7 @@ class Screen:
                     heights(marks),
                     marks.ratios_by_label(),
                 )
-                return Screened(tape, stack, *found, trusted=verify and self.claim.stacked)
+                return Screened(tape, stack, *found, trusted=self.claim.stacked and (verify or not self.is_users))
             if stack and self.reads_stacks and not self.divides:
                 lost = np.array([Verdict.UNRESOLVED]), np.array([NO_RATIO]), np.zeros(1), np.full((1, 1), FLOOR)
                 return _joined(tape, stack, [Screened(tape, stack, *lost, [], trusted=True)] * len(tape.entries))

@@ -113,11 +113,17 @@ class Tally:
             return self.floats if gap * 2**24 < size else trial.floats_behind(judgement, _LARGE_NUDGE)
         return trial.floats_behind(judgement)
 
-    def count(self, trial: Trial, judgement: Judgement, *, pinned: bool = False, measured: bool = True) -> None:
-        """Count one case. Unless it is `measured`, it is left out of the scope, which saves time."""
+    def count(
+        self, trial: Trial, judgement: Judgement, *, pinned: bool = False, measured: bool = True, key: int | None = None
+    ) -> None:
+        """Count one case. Unless it is `measured`, it is left out of the scope, which saves time.
+
+        `key` is its fingerprint, if that is known.
+        """
         self.arithmetics |= trial.arithmetics
-        self.is_statistical |= any(isinstance(piece, Statistical) for piece in trial.evidence)
-        self.pooling.watch(trial, judgement)
+        if any(isinstance(piece, Statistical) for piece in trial.evidence):
+            self.is_statistical = True
+            self.pooling.watch(trial, judgement)
         if marks := judgement.marks:
             self.has_bounds = self.has_bounds or not marks.points.equality.all()
         if judgement.verdict == Verdict.SKIPPED:
@@ -126,7 +132,7 @@ class Tally:
             self.unresolved += 1
             self.obstacles[judgement.reason or "the sides are within rounding of each other"] += 1
         else:
-            if self._is_new(fingerprint(trial.case)) or pinned:
+            if self._is_new(fingerprint(trial.case) if key is None else key) or pinned:
                 ratio = NO_RATIO if judgement.ratio is None else judgement.ratio
                 self._count_decided(np.array([ratio]), trial.case.regimes, pinned=pinned)
             self._keep_ratios(marks.ratios_by_label())

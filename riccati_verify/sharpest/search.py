@@ -83,7 +83,7 @@ class _Ascent:
     def _at_size(self, name: str, size: int) -> None:
         """At large sizes the shape matters most, such as a flat spectrum, so many are tried before one is climbed."""
         reaches = (WIDE[0], WIDE[0], PLAIN, self._any_reach(), WIDE[0], self._any_reach())
-        tapes = [self._fresh(replace(reach, **{name: size}), 12) for reach in reaches]  # type: ignore[arg-type]
+        tapes = [self._fresh(reach.at(name, size), 12) for reach in reaches]
         self._climb_from(max(tapes, key=lambda tape: self._heights(tape).max()), 2 + 40 // size)
 
     def _at_a_scale(self) -> None:

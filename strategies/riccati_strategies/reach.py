@@ -16,6 +16,10 @@ class Reach:
     horizon: int | None = None
     past_limits: bool = False  # grow even where it states one
 
+    def at(self, name: str, size: int) -> "Reach":
+        """The same, grown to this "dimension" or "horizon"."""
+        return replace(self, dimension=size) if name == "dimension" else replace(self, horizon=size)
+
     @property
     def is_large(self) -> bool:
         return (self.dimension or 0) > 3 or self.horizon is not None
