@@ -28,7 +28,7 @@ _INLINED = 50  # characters, for a step that is used once
 _RESERVED = {"mp", "left", "right", "abs", "max", "map", "sum", "len", "range", "sorted", "print", *LIBRARY}
 
 
-class _Comparison(NamedTuple):
+class _TracedRelation(NamedTuple):
     relation: str
     left: ScriptStep
     right: ScriptStep
@@ -95,15 +95,15 @@ def _name(value: Any, name: str, tracing: Tracing) -> None:
             _name(item, part if name in ("system", "model") else f"{name}_{part}", tracing)
 
 
-def _comparisons(evidence: Sequence[Evidence]) -> Iterator[_Comparison]:
+def _comparisons(evidence: Sequence[Evidence]) -> Iterator[_TracedRelation]:
     for piece in evidence:
         for sides in piece.sides() if isinstance(piece, Equal | AtMost | Loewner) else ():
             of_matrices = sides.relation == "≤" and sides.matrices is not None
             for left, right in np.broadcast(sides.left, sides.right):
-                yield _Comparison(sides.relation, left.data, right.data, of_matrices)
+                yield _TracedRelation(sides.relation, left.data, right.data, of_matrices)
 
 
-def _failure(evidence: Sequence[Evidence], finding: Finding) -> _Comparison:
+def _failure(evidence: Sequence[Evidence], finding: Finding) -> _TracedRelation:
     """The comparison with the finding's two numbers. A Loewner order is shown by an eigenvalue instead."""
     for comparison in _comparisons(evidence):
         left, right = comparison.left.value, comparison.right.value
@@ -117,7 +117,7 @@ def _failure(evidence: Sequence[Evidence], finding: Finding) -> _Comparison:
     raise NoScript
 
 
-def _assignments(steps: list[ScriptStep], failure: _Comparison) -> list[str]:
+def _assignments(steps: list[ScriptStep], failure: _TracedRelation) -> list[str]:
     """One line for each input and each step that is long or used twice, and for the two sides."""
     uses = Counter([failure.left, failure.right])
     for step in reversed(steps):
