@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from riccati_verify.arithmetic.comparisons import NO_RATIO, Array, Marks, Points, Read, Scalar, Verdict
 from riccati_verify.arithmetic.flint_matrix import GUARD_BITS, FlintMatrix
-from riccati_verify.arithmetic.interface import Arithmetic, Elementary, Matrix, OutOfDomain, as_scalar
+from riccati_verify.arithmetic.interface import Arithmetic, Elementary, Matrix, OutOfDomain, OutOfReach, as_scalar
 from riccati_verify.arithmetic.rounded import SQRT, Rounded, RoundedMatrix
 
 _DOUBLINGS = 4
@@ -47,6 +47,12 @@ class MpMatrix(FlintMatrix, RoundedMatrix):
         return np.frompyfunc(mp.log, 1, 1)(determinant)
 
     def exponential(self) -> Self:
+        """A mode that is lost beside the largest at two precisions would pass for a real gap, so none may be lost."""
+        rates = np.linalg.eigvals(self.entries.astype(float)).real
+        spread = (rates.max(initial=0) - rates.min(initial=0)) / np.log(2)
+        if spread > mp.prec:
+            too_wide = OutOfReach if spread > _MOST_EXPONENT else OutOfDomain  # the second asks for more bits
+            raise too_wide(f"the modes of an exponential are more than 2^{min(mp.prec, _MOST_EXPONENT)} apart")
         with flint.ctx.workprec(mp.prec + GUARD_BITS):
             return type(self)(self.layout, members=[M.exp().mid() for M in self.members])
 
