@@ -41,10 +41,11 @@ class Extent(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         return [Setting(t, J, N, self.least, self.split, self.epsilon) for t, J, N in product(*values)]
 
     def limits(self) -> list[str]:
-        bounded = [
-            (name, ends, floor) for name, ends, floor in [("t", self.t, 0), ("J", self.J, 1), ("N", self.N, 2)] if ends
-        ]
-        return [f"{f'{low} ≤ ' * (low > floor)}{name} ≤ {high}" for name, (low, high), floor in bounded]
+        def words(name: str, least: int, first: int, last: int) -> str:
+            return f"{name} = {last}" if first == last else f"{first} ≤ " * (first > least) + f"{name} ≤ {last}"
+
+        ranges = [("t", 0, self.t), ("J", 1, self.J), ("N", 2, self.N)]
+        return [words(name, least, *ends) for name, least, ends in ranges if ends]
 
 
 class Node(Struct, omit_defaults=True, forbid_unknown_fields=True):

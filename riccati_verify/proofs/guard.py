@@ -33,7 +33,7 @@ from riccati_verify.proofs.tracer.unknowns import ONE
 from riccati_verify.runner.inputs import dimension, lift
 
 _DRAWN, _COMPARED, _MOST_DRAWN = 6, 2, 400
-_BITS = 512
+_BITS = 384
 
 
 class Mismatch(Exception):
@@ -51,9 +51,11 @@ class Guard:
     def _drawn(self) -> Case:
         return self._family.build(TapeDraw(Tape().blank(None), self._rng))
 
-    @property
+    @cached_property
     def taken(self) -> list[str]:
-        """The inputs that the claim takes from its cases."""
+        """The inputs that the claim takes from its cases. A parameter with a default may or may not be among them."""
+        if all(parameter.default is parameter.empty for parameter in self._claim.parameters.values()):
+            return list(self._claim.parameters)
         return list({name: None for case in self._first_cases for name in self._claim.case(case).values})
 
     def check(self, statements: list[Statement]) -> None:

@@ -1,5 +1,8 @@
 """The attempt to prove one claim: in full if possible, and otherwise up to some t, J or N."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import groupby
@@ -53,6 +56,19 @@ def with_proof(claim: Claim, record: ClaimRecord) -> ClaimRecord:
     return record
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Series are many small dictionaries, and collecting garbage among them would take a sixth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collections()
 def prove(claim: Claim) -> Attempted:
     """The proof is None if there was nothing to attempt: no hypotheses are stated, or it is a bound on numbers."""
     if claim.kind in ("probability", "rate") or not (guard := guard_of(claim)):

@@ -30,6 +30,7 @@ from riccati_verify.arithmetic import (
     because,
     block,
     current,
+    entry,
     eye,
     fold,
     inv,
@@ -144,6 +145,14 @@ def swallowed(read):
     return False
 
 
+def raises(compute):
+    try:
+        compute()
+    except (ZeroDivisionError, IndexError):
+        return True
+    return False
+
+
 BRANCHES = {
     "order": lambda n: n > 6,
     "equality": lambda n: n == 7,
@@ -159,6 +168,7 @@ BRANCHES = {
     "math": lambda n: math.sqrt(n) > 2.5,
     "NumPy": lambda n: np.any(np.greater(n, 6)),
     "a method": lambda n: n.bit_length() > 2 and n > 6,
+    "a division by zero": lambda n: raises(lambda: 1 / (n - 7)),
     "its type": lambda n: isinstance(n, int) and n > 6,
     "a handler": lambda n: swallowed(lambda: bool(n > 6)),
 }
@@ -218,6 +228,7 @@ FALSE = {
     "a false lemma": with_false_lemma,
     "the parts of d swapped": lambda system, P: Equal(P[: system.r_s, :], P[system.u, :]),
     "a fixed cut": lambda P: Equal(block([[P[:6, :]], [0 * P[6:, :]]]), P),
+    "an entry that may not exist": lambda P: Equal(P, P if raises(lambda: entry(P, 6, 6)) else 2 * P),
     "nothing is stated": lambda P: Equal([], []),
 }
 
@@ -244,6 +255,7 @@ def test_a_claim_that_fails_only_late_is_proved_only_for_early_times():
     [
         lambda P: Equal(P @ inv(P) @ P, P),
         lambda P: Equal(inv(inv(P)), P),
+        lambda system, P: Equal(P, 2 * P if raises(lambda: inv(system.A - 1000 * system.identity)) else P),
         lambda P: Loewner(0 * P, inv(P)),
         lambda system, P: Equal(inv(system.A) @ system.A @ P, P),
         lambda system, P, t: Equal(0 * inv(iterate(system, P, t)), 0 * P),
@@ -274,8 +286,9 @@ def test_a_division_that_cancels_its_own_pole_is_refused():
         N = members.shape[1]
         return Equal(members * ((N - 7) / (number(N) - 7)), members)
 
-    proof = proof_of(check, ensemble_runs())
-    assert proof.status == "not-proved" and "may be zero" in proof.reason
+    assert proof_of(check, ensemble_runs()).limits == ["N ≤ 4"]
+    any_number = own_family(draw_covariance, {"system": AnySystem(), "Q": AnyMatrix(), "c": AnyNumber()})
+    assert "may be zero" in proof_of(lambda Q, c: Equal(Q * (c / c), Q), any_number).reason
 
 
 def test_a_loop_over_time_is_proved_up_to_a_bound():

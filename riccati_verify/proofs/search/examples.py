@@ -27,9 +27,12 @@ class Example:
     """
 
     def __init__(self, inputs: Inputs, seed: int = 0, least: int = 4, *, varied: bool = False) -> None:
-        self._rng, self._spread = np.random.RandomState(seed), 2.0 if varied and not inputs.ceilings else 0.0
+        self._rng, self._spread = np.random.RandomState(seed), 2.0 * varied
+        self._has_ceiling = bool(inputs.ceilings)
         self._symmetric = {_stem(fact.terms[-1]): fact.kind for fact in inputs.facts if fact.kind != "invertible"}
-        symbols = {k: self._rng.uniform(0.2, 0.45) + 3 * (k in inputs.ceilings) for k in range(len(inputs.symbols) + 1)}
+        symbols = {
+            k: self._rng.uniform(0.2, 0.45) + 1.4 * (k in inputs.ceilings) for k in range(len(inputs.symbols) + 1)
+        }
         self._random = cache(self._drawn)
         self.evaluation = Evaluation(
             lambda sort: 1 if sort == ONE else 3 if sort.startswith("d_y") else least + crc32(sort.encode()) % 2,
@@ -78,7 +81,7 @@ class Example:
         shape = [self.evaluation.edges(sorts)[-1] for sorts in x.shape]
         U, values, Vt = np.linalg.svd(self._rng.standard_normal(shape), full_matrices=False)
         values = self._rng.uniform(0.5, 1.5, len(values)) * (-1) ** (np.arange(len(values)) * (kind == "equal"))
-        values *= np.exp(self._rng.uniform(-1, 1) * self._spread * (1 if kind else 1 / 4))
+        values *= np.exp(self._rng.uniform(-1, 1) * self._spread * ((not self._has_ceiling) if kind else 1 / 4))
         return matrix(U * values @ (U.T if kind else Vt))
 
 

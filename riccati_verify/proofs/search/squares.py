@@ -24,20 +24,22 @@ _LEAST_WEIGHT = 1 / 4  # a congruence is a candidate if this much of it may fit 
 
 def by_congruences(context: Context, gap: Term) -> Attempts:
     """That the gap is a sum of congruences; or that it is one at t = 0, and at t + 1 with the gap at t as an S."""
+    examples = [Example(context.statement.inputs, seed, _LEAST_DIMENSION, varied=True) for seed in range(_EXAMPLES)]
+    if not all(example.is_semidefinite(gap) for example in examples):
+        return
 
     def one_time(fact: Fact) -> Theorem | None:
-        return context.prove(fact) or first(_as_sum(context, *fact.terms))
+        return context.prove(fact) or first(_as_sum(context, examples, *fact.terms))
 
-    yield from _as_sum(context, gap)
+    yield from _as_sum(context, examples, gap)
     if later(gap) is not gap:
         yield context.induct(semidefinite(gap), prove=one_time)
 
 
-def _as_sum(context: Context, gap: Term) -> Attempts:
+def _as_sum(context: Context, examples: list[Example], gap: Term) -> Attempts:
     """X is made of the gap's own subproducts and their differences, and S of its semidefinite parts."""
     pieces = _pieces(context, gap)
     middles = [scaled(c, S) for S in _middles(context, pieces) for c in _weights(gap)]
-    examples = [Example(context.statement.inputs, seed, _LEAST_DIMENSION, varied=True) for seed in range(_EXAMPLES)]
     for outers in _outer_factors(context, gap, pieces):
         context.spend(20 * len(outers))
         if terms := _fitted(examples, gap, outers, middles):

@@ -2,17 +2,23 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from riccati_verify.arithmetic import Matrix, using
 from riccati_verify.evidence import Claim, Equal, Evidence, Loewner, Skipped
-from riccati_verify.proofs.checker.rules import Fact, equal, invertible, semidefinite
+from riccati_verify.proofs.checker.rules import Fact, equal, semidefinite
 from riccati_verify.proofs.checker.terms import Rejected, Term
 from riccati_verify.proofs.tracer.inputs import Inputs, Setting
 from riccati_verify.proofs.tracer.symbolic import Symbolic, subterms
 from riccati_verify.proofs.tracer.unknowns import Time, Unknown, Untraceable, without_refusals
+
+_CONDITIONS = {
+    "invertible": "the existence of an inverse",
+    "semidefinite": "the existence of a root",
+    "equal": "the symmetry of a covariance",
+}
 
 
 class Compared(NamedTuple):
@@ -55,6 +61,8 @@ class Statement:
     arithmetic: Symbolic
     inputs: Inputs
     evidence: list[Evidence]
+    conditions: list[Fact]  # under which its inverses and roots exist, and its arithmetics agree
+    _lemmas: dict[tuple[Term, ...], Lemma] = field(default_factory=dict)
 
     @cached_property
     def sides(self) -> list[Compared]:
@@ -71,20 +79,13 @@ class Statement:
 
     @cached_property
     def goals(self) -> dict[Fact, str]:
-        """All that a proof must show, each with its name. Inverses and roots must exist, at every step too."""
+        """All that a proof must show, each with its name."""
         claimed = {
             semidefinite(right - left) if ordered else equal(left, right): label
             or ("the inequality" if ordered else "the equation")
             for label, ordered, left, right in self.sides
         }
-        symmetries = {fact: "the symmetry of a covariance" for _, fact in self.arithmetic.symmetries}
-        goals = {}
-        for x in subterms(*(a for fact in claimed | symmetries for a in fact.terms), unfold=True):
-            if x.op == "inverse":
-                goals[invertible(*x.parts)] = "the existence of an inverse"
-            elif x.op == "root":
-                goals[semidefinite(*x.parts)] = "the existence of a root"
-        return goals | symmetries | claimed
+        return {fact: _CONDITIONS[fact.kind] for fact in self.conditions} | claimed
 
     @property
     def depends_on_time(self) -> bool:
@@ -98,28 +99,30 @@ class Statement:
         """The statement of a false variant."""
 
         def build() -> Statement:
+            start = len(self.arithmetic.conditions)
             evidence = [piece.variant(name) for piece in self.evidence if name in piece.unlike]
-            return Statement(self.setting, self.arithmetic, self.inputs, evidence)
+            conditions = self.conditions + [fact for _, fact in self.arithmetic.conditions[start:]]
+            return Statement(self.setting, self.arithmetic, self.inputs, evidence, conditions)
 
         return _traced(self.arithmetic, build)
 
     def forms(self, x: Term) -> list[Term]:
         """What `because` has offered for x."""
-        return [form[0] for hint in list(self.arithmetic.forms.get(x, ())) if (form := self._hinted(lambda: [hint()]))]  # noqa: B023
+        hints = list(self.arithmetic.forms.get(x, ()))
+        return [form for hint in hints for form in self._hinted(partial(_alone, hint))]
 
-    @cached_property
+    @property
     def lemmas(self) -> list[Lemma]:
-        """What `lemma` has offered. The sides of a lemma may offer more."""
-        found: dict[tuple[Term, ...], Lemma] = {}
+        """What `lemma` has offered so far. Other hints may offer more, and so may the sides of a new lemma."""
         offers = self.arithmetic.lemmas
-        pending = list(offers) if self.setting.t is None else []
-        for hint in pending:
-            del offers[:]
-            sides = self._hinted(lambda: hint(Time(object())))  # noqa: B023
-            if len(sides) == 2 and sides[0].op == "fold" and sides not in found and len(found) < 100:
-                found[sides] = Lemma(getattr(hint, "__code__", hint), *sides)
-                pending += offers
-        return list(found.values())
+        while offers and self.setting.t is None:
+            hint, waiting = offers.pop(0), len(offers)
+            sides = self._hinted(partial(hint, Time(object())))
+            if len(sides) == 2 and sides[0].op == "fold" and sides not in self._lemmas and len(self._lemmas) < 100:
+                self._lemmas[sides] = Lemma(getattr(hint, "__code__", hint), *sides)
+            else:
+                del offers[waiting:]
+        return list(self._lemmas.values())
 
     def _hinted(self, hint: Callable[[], Iterable[Matrix]]) -> tuple[Term, ...]:
         """A hint that cannot be traced is no hint."""
@@ -139,7 +142,7 @@ def trace(claim: Claim, taken: Collection[str], setting: Setting) -> Statement:
             evidence = claim.evaluate({name: inputs.values[name] for name in taken})
         except Skipped as skipped:  # at this t, J or N the claim says no more
             evidence = list(skipped.evidence)
-        return Statement(setting, arithmetic, inputs, evidence)
+        return Statement(setting, arithmetic, inputs, evidence, [fact for _, fact in arithmetic.conditions])
 
     return _traced(arithmetic, build)
 
@@ -154,3 +157,7 @@ def _traced(arithmetic: Symbolic, build: Callable[[], Statement]) -> Statement:
     except Exception as error:
         raise Untraceable(f"on unknown inputs it raises {type(error).__name__}: {error}") from None
     return statement
+
+
+def _alone(hint: Callable[[], Matrix]) -> list[Matrix]:
+    return [hint()]

@@ -11,7 +11,7 @@ import numpy as np
 
 from riccati_verify.arithmetic import Arithmetic, Matrix
 from riccati_verify.proofs.checker import terms
-from riccati_verify.proofs.checker.rules import Fact, equal
+from riccati_verify.proofs.checker.rules import Fact, equal, invertible, semidefinite
 from riccati_verify.proofs.checker.terms import Rejected, Sorts, Term
 from riccati_verify.proofs.tracer.unknowns import (
     MEMBERS,
@@ -80,6 +80,11 @@ class SymbolicMatrix(Matrix):
         except Rejected as error:
             raise Untraceable(str(error)) from None
 
+    def _provided(self, condition: Callable[[Term], Fact]) -> Self:
+        """Makes the condition a goal, even if the result is never used: a claim could catch the error of a real run."""
+        self.arithmetic.conditions.append((self.clock, condition(self._derived(terms.square).term)))
+        return self
+
     @property
     def arithmetic(self) -> "Symbolic":
         return self._arithmetic
@@ -119,25 +124,26 @@ class SymbolicMatrix(Matrix):
         return SymbolicMatrix(self.arithmetic, rows) @ self @ SymbolicMatrix(self.arithmetic, columns).T
 
     def solve(self, right: Matrix) -> Self:
-        return self._derived(terms.inverse) @ right
+        return self._provided(invertible)._derived(terms.inverse) @ right
 
     def square_root(self) -> Matrix:
-        return self._derived(terms.root)
+        return self._provided(semidefinite)._derived(terms.root)
 
     def inverse_square_root(self) -> Matrix:
-        return self._derived(terms.inverse).square_root()
+        return (self**-1).square_root()
 
     def symmetrized(self) -> Self:
         """Some arithmetics average, and others do nothing. They agree if the matrix is symmetric, so that is a goal."""
-        self.arithmetic.symmetries.append((self.clock, equal(self._derived(terms.square).term.T, self.term)))
-        return self
+        return self._provided(lambda a: equal(a.T, a))
 
     def as_symmetric(self) -> Self:
         return self
 
     entries = property(_refusal("the entries of a matrix"))
     __repr__ = _refusal("the entries of a matrix")
-    entry, trace, norm, rank = map(_unknown, ["an entry", "a trace", "a norm", "a rank"])
+    trace, norm, rank = map(_unknown, ["a trace", "a norm", "a rank"])
+    entry, exponential = _refusal("an entry"), _refusal("an exponential")
+    determinant = log_determinant = _refusal("a determinant")
     block_norms = largest_singular_value = _refusal("a norm")
     eigenvalues = moduli = eigh = spectral_function = characteristic_polynomial = _refusal("an eigenvalue")
     svd, cholesky = _refusal("a singular value decomposition"), _refusal("a Cholesky factor")
@@ -170,13 +176,13 @@ class Symbolic(Arithmetic):
     name = "symbolic"
 
     def __init__(self) -> None:
-        self.symmetries: list[tuple[object, Fact]] = []  # each with its clock
+        self.conditions: list[tuple[object, Fact]] = []  # each with its clock
         self.forms: dict[Term, list[Callable[[], Matrix]]] = defaultdict(list)
         self.lemmas: list[Callable[[Any], tuple[Matrix, Matrix]]] = []
         self._serial = count()
 
     def __getattribute__(self, name: str) -> Any:
-        if name in ("name", "bits", "dtype", "description"):
+        if name in ("name", "bits", "dtype", "rough", "cross_checks", "description"):
             raise Untraceable("it asks which arithmetic it runs in", "numbers")
         return super().__getattribute__(name)
 
@@ -198,7 +204,7 @@ class Symbolic(Arithmetic):
         return issubclass(type(hypothesis), Unknown) or super().meets(hypothesis)
 
     scan = _refusal("a supremum")
-    apply, maximum = _unknown("an irrational number"), _unknown("a maximum")
+    apply, maximum = _refusal("an irrational number"), _unknown("a maximum")
     assemble = diagonal = stack = numbers = judge = order = _refusal("an array of numbers")
     description = "symbols"
 
@@ -270,7 +276,7 @@ class Symbolic(Arithmetic):
 
         blanks = [terms.letter(f"state {next(self._serial)}", *M.term.shape) for M in starts]
         folds = _tied([M.term for M in starts], blanks, stepped(blanks, draft := object()))
-        self.symmetries = [(clock, fact) for clock, fact in self.symmetries if clock is not draft]
+        self.conditions = [(clock, fact) for clock, fact in self.conditions if clock is not draft]
         if stepped(folds, object()) != list(map(terms.unfolded, folds)):
             raise Untraceable("the step of a recursion is not the same each time", "t")
         return state((terms.at(x, t.offset) for x in folds), t.clock)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
 from numbers import Real
-from typing import Any, Literal, NoReturn, TypeAlias
+from typing import Any, Literal, NoReturn, TypeAlias, cast
 
 from flint import fmpq
 
@@ -72,12 +72,13 @@ class Unknown:
     absorb: Any = _absorb
     __bool__ = __int__ = __index__ = __float__ = __complex__ = __round__ = __trunc__ = __floor__ = __ceil__ = refuse
     __hash__ = __repr__ = __format__ = __iter__ = __len__ = __getitem__ = __contains__ = __array_ufunc__ = refuse
-    __matmul__ = __call__ = refuse
+    __matmul__ = __call__ = __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __divmod__ = __rdivmod__ = refuse
+    __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = refuse
+    # In a real run these can raise for some values, and a handler would then be a branch.
+    __truediv__ = __rtruediv__ = __pow__ = __rpow__ = cast(Any, refuse)
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __abs__ = __neg__ = __pos__ = __invert__ = absorb
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = absorb
-    __pow__ = __rpow__ = __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __divmod__ = __rdivmod__ = absorb
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = absorb
     __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = absorb
-    __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = absorb
 
 
 class Number(Unknown):
@@ -110,17 +111,17 @@ class Number(Unknown):
         return self._with(other, lambda a, b: a * b)
 
     def __truediv__(self, other: Any) -> Any:
-        return self._with(other, lambda a, b: a * reciprocal(b))
+        return self * Number(reciprocal(coefficient(other)))
 
     def __rtruediv__(self, other: Any) -> Any:
-        return self._with(other, lambda a, b: b * reciprocal(a))
+        return Number(reciprocal(coefficient(self)), self._name, self._lack) * other
 
     def __neg__(self) -> Any:
         return 0 - self
 
     def __pow__(self, exponent: Any) -> Any:
         if type(exponent) is not int or abs(exponent) > 2000:
-            return exponent._absorb() if issubclass(type(exponent), Unknown) else self._absorb()
+            (exponent if issubclass(type(exponent), Unknown) else self).refuse()
         if exponent <= 0:
             return (1 / self) ** -exponent if exponent else Number(fmpq(1))
         half = self ** (exponent // 2)
@@ -144,7 +145,7 @@ def coefficient(value: Any) -> Coefficient:
 def reciprocal(c: Coefficient) -> Coefficient:
     """A quotient may cancel its own pole, so the divisor is tested here."""
     if not (is_positive(c) or is_positive(-c)):
-        raise Untraceable("it divides by a scalar that may be zero")
+        raise Untraceable("it divides by a scalar that may be zero", "N")
     return 1 / c
 
 
