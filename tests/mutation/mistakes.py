@@ -1,7 +1,8 @@
 """Mistakes of the kind that people make in a statement or a derivation, as edits of our source.
 
 Each makes a formula false. All are model-written. The claims were written with `IN_VIEW` in view. `HELD_OUT` was written
-after the claims were final, so only it shows whether their power carries over.
+after the claims were final, so its first score shows whether their power carries over; docs/measurements.md gives it.
+Four claims were then strengthened against what had escaped.
 """
 
 # ruff: noqa: E501

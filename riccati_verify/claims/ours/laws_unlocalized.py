@@ -53,10 +53,10 @@ def covariance_law(system: SplitSystem, P0: Matrix, N: int, t: int, stream: int)
 
 @once_in_float64
 def _mean_squares_over_limits(system: SplitSystem, P0: Matrix, N: int, t: int, stream: int) -> Array:
-    """For each time up to t, 96 independent averages of N |m^N_t - m_t|² over 48 runs, divided by the limit."""
-    errors = TwinRuns.of(system, P0, N, t, 96 * 48, RandomState(stream)).errors("mean")[0]
+    """For each time up to t, 96 independent averages of N |m^N_t - m_t|² over 96 runs, divided by the limit."""
+    errors = TwinRuns.of(system, P0, N, t, 96 * 96, RandomState(stream)).errors("mean")[0]
     limits = [[limiting_mean_square(system, P0, s)] for s in range(t + 1)]
-    return np.asarray(N * (errors**2).reshape(t + 1, 96, 48).mean(axis=-1) / limits)
+    return np.asarray(N * (errors**2).reshape(t + 1, 96, 96).mean(axis=-1) / limits)
 
 
 @claim(
@@ -70,7 +70,7 @@ def mean_law(system: SplitSystem, P0: Matrix, N: int, t: int, stream: int) -> It
     """The rate N^(-1/2) of Theorem 6 is exact. N times the mean square error of the forecast mean tends to
     Tr B_t [(1 + Tr P_0 N_t) P_0 + P_0 N_t P_0] B_t', where N_t = O_t (I + P_0 O_t)^-1.
 
-    At N = 200, the average over 48 runs of Algorithm 1 has a median from 0.85 to 1.1 times that limit.
+    At N = 200, the average over 96 runs of Algorithm 1 has a median from 0.85 to 1.1 times that limit.
     """
     for s, ratios in enumerate(_mean_squares_over_limits(system, P0, N, t, stream)):
         yield Rarely(ratios > 1.1, 1 / 2, label=f"too large at t = {s}", unlike={"half the law": 2 * ratios > 1.1})
