@@ -11,7 +11,20 @@ import numpy as np
 from riccati_verify.arithmetic import Array, Matrix, Scalar, current
 from riccati_verify.arithmetic.comparisons import Sides
 
-__all__ = ["MADE", "AtMost", "Equal", "Evidence", "Loewner", "Sides", "Skipped", "Unresolved", "points", "require"]
+__all__ = [
+    "MADE",
+    "SIEVE",
+    "AtMost",
+    "Equal",
+    "Evidence",
+    "Loewner",
+    "Sides",
+    "Sieve",
+    "Skipped",
+    "Unresolved",
+    "points",
+    "require",
+]
 
 
 class Skipped(Exception):
@@ -24,9 +37,26 @@ class Unresolved(Exception):
     """The evidence is too weak to tell the claim from a false one."""
 
 
+class Sieve:
+    """The cases of a stack that fail a `require`, so that the others can go on."""
+
+    def __init__(self, count: int) -> None:
+        self.outside = np.zeros(count, bool)
+
+    def sets_aside(self, hypothesis: Any) -> bool:
+        """Not after evidence has been made, since that must hold on these cases too."""
+        if MADE.get([]) or np.shape(hypothesis) != self.outside.shape or current().batch != self.outside.shape:
+            return False
+        self.outside |= ~np.asarray(hypothesis, bool)
+        return not self.outside.all()
+
+
+SIEVE: ContextVar[Sieve | None] = ContextVar("sieve", default=None)
+
+
 def require(hypothesis: Any, reason: str) -> None:
     """Skip the rest of the claim unless the hypothesis holds: `require(rank(P) == d, "P is singular")`."""
-    if not current().meets(hypothesis):
+    if not (current().meets(hypothesis) or ((sieve := SIEVE.get()) and sieve.sets_aside(hypothesis))):
         raise Skipped(reason)
 
 

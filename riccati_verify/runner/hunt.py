@@ -75,10 +75,8 @@ class Hunt:
     def confirm(self, tape: Tape) -> None:
         """Settle an apparent violation."""
         self.confirming = True
-        case, rough = (
-            build(self.claim, tape)[0],
-            wary(Float64() if self.claim.arithmetics.ordered else self.claim.arithmetics.bulk(self.rng)),
-        )
+        case, arithmetics = build(self.claim, tape)[0], self.claim.arithmetics
+        rough = wary(Float64()) if arithmetics.ordered else arithmetics.bulk(self.rng)
         if dimension(case) > _LARGEST_CONFIRMED_AT_ONCE:
             # The rationals and mpmath may never finish at this size; a smaller relative would do.
             smaller = self._reduction(tape, lambda trial: trial.judge(rough).verdict >= Verdict.SUSPECT, most_edits=100)

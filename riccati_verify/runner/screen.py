@@ -14,6 +14,7 @@ from riccati_verify.arithmetic.jitter import wary
 from riccati_verify.errors import Unfinished
 from riccati_verify.evidence import Claim, Skipped, Unresolved
 from riccati_verify.evidence.judge import Reading
+from riccati_verify.evidence.relations import SIEVE, Sieve
 from riccati_verify.runner.building import build, build_from
 from riccati_verify.runner.inputs import fingerprint
 from riccati_verify.runner.trial import BREAKDOWNS, Trial
@@ -41,6 +42,21 @@ class Screened:
     heights: Array  # (comparisons, cases)
     ratios_by_label: list[tuple[str, Array]]
     trusted: bool  # whether these are certainly the verdicts that the cases would get alone
+
+    @classmethod
+    def of(cls, tape: Tape, stack: Case, marks: Marks[Reading], inside: Array, *, trusted: bool) -> "Screened":
+        """`inside` tells the cases that meet the claim's hypotheses."""
+        verdicts = np.where(inside, marks.case_verdicts, Verdict.SKIPPED)
+        ratios, sure = np.where(inside, marks.case_ratios, NO_RATIO), np.where(inside, sure_ratios(marks), 0)
+        table = np.where(inside, heights(marks).reshape(-1, len(inside)), FLOOR)
+        by_label = [(label, np.atleast_1d(row)) for label, row in marks.ratios_by_label()]
+        return cls(tape, stack, verdicts, ratios, sure, table, by_label, trusted)
+
+    @classmethod
+    def blank(cls, tape: Tape, stack: Case, verdict: Verdict, count: int = 1) -> "Screened":
+        """Cases that gave no numbers."""
+        ratios, table = np.full(count, NO_RATIO), np.full((1, count), FLOOR)
+        return cls(tape, stack, np.full(count, verdict), ratios, np.zeros(count), table, [], trusted=True)
 
     @property
     def has_bounds(self) -> bool:
@@ -101,39 +117,36 @@ class Screen:
         """Without `verify`, the stack is not compared with one of its cases, and a user's is not trusted."""
         stack = self.build(tape, verify=verify)
         with np.errstate(all="ignore"):
-            if stack and self.reads_stacks and (marks := self._judge_together(tape, stack, verify)):
-                found = (
-                    marks.case_verdicts,
-                    marks.case_ratios,
-                    sure_ratios(marks),
-                    heights(marks),
-                    marks.ratios_by_label(),
-                )
-                return Screened(tape, stack, *found, trusted=self.claim.stacked and (verify or not self.is_users))
+            if stack and self.reads_stacks and (screened := self._judge_together(tape, stack, verify)):
+                return screened
             if stack and self.reads_stacks and not self.divides:
-                lost = np.array([Verdict.UNRESOLVED]), np.array([NO_RATIO]), np.zeros(1), np.full((1, 1), FLOOR)
-                return _joined(tape, stack, [Screened(tape, stack, *lost, [], trusted=True)] * len(tape.entries))
+                return Screened.blank(tape, stack, Verdict.UNRESOLVED, len(tape.entries))
             if stack and self.reads_stacks and len(tape.entries) >= _LEAST_HALVED:
                 # One case that breaks down stops its whole stack.
                 halves = (replace(tape, entries=entries) for entries in np.array_split(tape.entries, 2))
                 return _joined(tape, stack, [self.judge(half, verify=verify) for half in halves])
             return _joined(tape, stack, [self._judge_alone(case, tape) for case in self.members(tape, stack)])
 
-    def _judge_together(self, tape: Tape, stack: Case, verify: bool) -> Marks[Reading] | None:
+    def _judge_together(self, tape: Tape, stack: Case, verify: bool) -> Screened | None:
+        count, token = len(tape.entries), SIEVE.set(sieve := Sieve(len(tape.entries)))
         with _whatever_fails():
             try:
-                marks = suited(Float64(len(tape.entries)), tape).judge(Trial(self.claim, stack).read)
+                marks = suited(Float64(count), tape).judge(Trial(self.claim, stack).read)
                 # Ours may differ rightly from the case alone: a stack shares one horizon for its tail bounds.
-                if not (verify and self.is_users) or self._agrees(marks, stack):
-                    return marks
+                agrees = not (verify and self.is_users) or self._agrees(marks, stack, ~sieve.outside)
             except (*BREAKDOWNS, Skipped, Unresolved):
                 return None
+            finally:
+                SIEVE.reset(token)
+            if agrees:
+                trusted = self.claim.stacked and (verify or not self.is_users)
+                return Screened.of(tape, stack, marks, ~sieve.outside, trusted=trusted)
         self.reads_stacks = False
         return None
 
-    def _agrees(self, marks: Marks[Reading], stack: Case) -> bool:
+    def _agrees(self, marks: Marks[Reading], stack: Case, inside: Array) -> bool:
         """A claim may mix the cases of a stack, as `np.max` does. Then a case gives other numbers when it is alone."""
-        together, index = marks.points, int(self.rng.integers(marks.verdicts.shape[-1]))
+        together, index = marks.points, int(self.rng.choice(np.flatnonzero(inside)))
         alone = Trial(self.claim, stack.member(index)).read(Float64())
         if len(together.left) != len(alone.left):
             return False
@@ -141,14 +154,12 @@ class Screen:
         return not (gaps > alone.size / 2**30 + marks.noise[:, index]).any()
 
     def _judge_alone(self, case: Case, tape: Tape) -> Screened:
-        verdict, ratio, sure, column, by_label = Verdict.SUSPECT, None, np.zeros(1), np.full(1, FLOOR), []
-        with _whatever_fails():  # a suspect is judged again, and its error is reported there
-            verdict, ratio, marks, *_ = Trial(self.claim, case).judge(suited(Float64(), tape))
-            if marks:
-                sure = sure_ratios(marks)[None]
-                column, by_label = heights(marks), [(label, row[None]) for label, row in marks.ratios_by_label()]
-        ratios = np.array([NO_RATIO if ratio is None else ratio])
-        return Screened(tape, case, np.array([verdict]), ratios, sure, column[:, None], by_label, trusted=True)
+        with _whatever_fails():
+            judgement = Trial(self.claim, case).judge(suited(Float64(), tape))
+            if judgement.marks:
+                return Screened.of(tape, case, judgement.marks, np.ones(1, bool), trusted=True)
+            return Screened.blank(tape, case, judgement.verdict)
+        return Screened.blank(tape, case, Verdict.SUSPECT)  # it is judged again, and its error is reported there
 
     def fresh(self, template: Tape, count: int, *, same_scales: bool = False) -> Tape:
         """`count` random cases of one random shape, or fewer if they are large."""

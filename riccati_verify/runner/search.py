@@ -32,6 +32,7 @@ _ROUNDS = 8  # of `cases` examples each, to make up for repeated, skipped and un
 _LEAST_ROUND = 50
 _SHRINKING_SECONDS = 10
 _ATTEMPTS_AT_A_SIZE = 6
+_SURE_SIZES = 3
 _LOOSE = 1 / 4  # a bound whose ratio stays below this gets only a third of the climbs
 
 
@@ -122,8 +123,11 @@ class _Audit:
             self._draw(effort.mixed, "mixed")
         for attempt in range(_ROUNDS):
             self._draw(effort.cases, attempt, wide=not effort.mixed)
-        for sizes in self.sizes:
+        for rung, sizes in enumerate(self.sizes):
+            before = self.spent
             self._grow(sizes)
+            if rung >= _SURE_SIZES - 1 and self.spent - before > effort.seconds / 30:
+                break  # the next could take all the time that is left for climbing
         self._survey(effort.surveys - effort.surveys // 3)
         self._climb(effort.climbs)
 
@@ -200,4 +204,5 @@ class _Audit:
             if self.hunt.confirming or not self.hunt.has_grown:
                 raise
             self.spent, self.tally.crashed = inf, None
+            self.tally.skipped["a larger case passed the time limit"] += 1
         self.spent += time.process_time() - self._since

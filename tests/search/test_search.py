@@ -30,6 +30,7 @@ from riccati_verify.errors import InputError
 from riccati_verify.runner.building import refuse_ignored_sizes
 from riccati_verify.runner.case_files import to_case
 from riccati_verify.runner.profiles import PROFILES, Effort, Profile
+from riccati_verify.runner.screen import Screen
 from riccati_verify.runner.search import audit_claim
 from riccati_verify.runner.stress import stress_claim
 from riccati_verify.runner.trial import Trial
@@ -199,6 +200,19 @@ def test_evidence_before_a_failed_require_is_judged():
 
     true, false = (audit(lambda P, c=c: check(P, c), WIDE_ONLY, arithmetics=RATIONAL) for c in (0, 1))
     assert (true.status, false.status) == ("holds", "violated") and true.skipped["P is singular"]
+
+
+def test_a_stack_goes_on_without_the_cases_that_fail_a_require():
+    def check(P):
+        require(trace(P) > 4, "P is small")
+        return AtMost(3, trace(P))
+
+    declared, rng = claim("test", kind="bound", cases=trajectories(d=2), stacked=True)(check), np.random.default_rng(0)
+    screen = Screen(declared, rng)
+    for screened in (screen.judge(screen.fresh(Tape(), 64)) for _ in range(8)):
+        small = np.trace(screened.stack["P"], axis1=1, axis2=2) <= 4
+        assert (screened.verdicts == np.where(small, Verdict.SKIPPED, Verdict.HOLDS)).all()
+    assert screen.takes_stacks
 
 
 def test_an_error_keeps_its_case_shrunk():
