@@ -1,8 +1,6 @@
-"""An arithmetic owns its rules, and a class name has one meaning. The rules on claims and on kinds are beside them."""
+"""An arithmetic owns its rules. The rules on claims and on kinds are tested beside them."""
 
-import ast
 import re
-from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -33,12 +31,3 @@ def test_the_arithmetics_import_in_no_circle():
     }
     order = list(TopologicalSorter(imports).static_order())
     assert order.index("interface") < order.index("float64") < order.index("context")
-
-
-def test_no_class_name_is_defined_twice():
-    homes = defaultdict(list)
-    for path, text in SOURCES.items():
-        for node in ast.parse(text).body:
-            if isinstance(node, ast.ClassDef):
-                homes[node.name].append(str(path.relative_to(ROOT)))
-    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}

@@ -223,7 +223,10 @@ def _compare_precisions(coarse: Points, fine: Points, p: int) -> tuple[Array, Ar
     negligible = (gap <= yardstick * mp.ldexp(1, -3 * p // 4)) & (gap < mp.inf)
     falls = gap <= np.maximum(abs(coarse.gap), fine.size * mp.ldexp(1, -p)) * mp.ldexp(1, -p // 4)
     tie = resolved & negligible & falls
-    violated = stays & (fine.equality | (fine.gap > 0))
+    fails = fine.equality | (fine.gap > 0)
+    # Both precisions lose the same tiny term beside 1, as in log(1 + e^-x). So tiny a gap must wait for more bits.
+    stays &= ~fails | (gap > mp.ldexp(1, -3 * p // 4))
+    violated = stays & fails
     verdicts = np.where(violated, Verdict.VIOLATED, np.where(stays | tie, Verdict.HOLDS, Verdict.UNRESOLVED))
     attained = tie & fine.ranked & (gap * 2**20 < fine.right)
     return verdicts, np.where(stays, fine.ratios(), np.where(attained, 1, NO_RATIO))

@@ -13,8 +13,10 @@ from riccati_verify.arithmetic import (
     Float64,
     Mpmath,
     Verdict,
+    exp,
     eye,
     inv,
+    log,
     matrix,
     norm,
     number,
@@ -245,6 +247,12 @@ def test_float64_measures_the_cancellation_that_no_terms_declare():
         Verdict.UNRESOLVED,
         Verdict.VIOLATED,
     ]
+
+
+@pytest.mark.parametrize(("x", "true", "false"), [(256, "holds", "violated"), (2**20, "undecided", "undecided")])
+def test_a_term_that_both_precisions_absorb_convicts_nothing(x, true, false):
+    statuses = [once(lambda c=c: AtMost(c * exp(-x) / 2, log(1 + exp(-x)))).status for c in (1, 3)]
+    assert statuses == [true, false]
 
 
 def test_a_list_of_matrices_is_a_sequence():
