@@ -22,8 +22,9 @@ lint: .venv/ready
 reports: .venv/ready
 	rm -rf reports/latest
 	$(BIN)/riccati-verify audit
-	rm -rf reports/cases reports/proofs
-	cp -R reports/latest/report.md reports/latest/cases reports/latest/proofs reports/
+	rm -rf reports/cases reports/proofs reports/scripts
+	cd reports/latest && cp -R cases proofs findings.tex $$(ls -d scripts 2>/dev/null) ..
+	sed -E 's|report.html#constants-([a-z]+)-|../docs/constants/\1.md#|g' reports/latest/report.md > reports/report.md
 
 # How many mechanical mistakes in theory/ the audit notices.
 mutation: .venv/ready
