@@ -55,8 +55,9 @@ class Rate(Statistical):
         rivals = [*self.unlike.values(), self.expected - 0.5, self.expected + 0.5]
         if low <= self.expected <= high and any(low <= rival <= high for rival in rivals if not callable(rival)):
             raise Unresolved("the interval for the slope does not exclude its rivals")
-        label = f"{self.label} (distance from the expected slope, against the interval's radius)"
-        yield Sides(label, "≤", points(abs((low + high) / 2 - self.expected)), points((high - low) / 2), 1)
+        slope = (low + high) / 2
+        label = self._labelled(f"how far the slope {float(slope):.3g} is from its claim, against its uncertainty")
+        yield Sides(label, "≤", points(abs(slope - self.expected)), points((high - low) / 2), 1)
 
     def estimate(self) -> Estimate:
         low, high = map(float, self.interval())

@@ -28,6 +28,10 @@ class Statistical(Evidence):
     @abstractmethod
     def estimate(self) -> Estimate: ...
 
+    def _labelled(self, figures: str) -> str:
+        """The label, with what the two sides are."""
+        return f"{self.label}: {figures}" if self.label else figures
+
 
 class Sampled(Statistical):
     """Evidence from random trials, which more trials make sharper."""
@@ -98,7 +102,7 @@ class Rarely(Sampled):
         critical = critical_count(trials, self._claimed)
         if critical >= trials:
             raise Unresolved(f"{trials} trials are too few to refute this probability")
-        label = f"{self.label} (events in {trials} trials, against the binomial limit)"
+        label = self._labelled(f"events in {trials:,} trials, against the most that chance explains")
         yield Sides(label, "≤", points(np.count_nonzero(happened)), points(2 * critical + 1) / 2, 1)
 
     def suspicion(self) -> float:
@@ -144,7 +148,7 @@ class OnAverage(Sampled):
         if (trials := len(self.draws[0])) < _FEWEST_SAMPLES:
             raise Unresolved(f"an expectation needs at least {_FEWEST_SAMPLES} samples, not {trials}")
         estimate = self.estimate()
-        label = f"{self.label} (the least expectation that {trials} samples allow, against the bound)"
+        label = self._labelled(f"the least expectation that {trials:,} samples allow, against the bound")
         yield Sides(label, "≤", points(estimate.low), points(self.bound), abs(estimate.claimed) + abs(estimate.low))
 
     def suspicion(self) -> float:
