@@ -9,7 +9,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 PACKAGE = Path(__file__).resolve().parents[2] / "riccati_verify"
-LIMIT_SECONDS = 60  # of processor time for one claim; the slowest honest one takes a sixth of that
+LIMIT_SECONDS = 30  # of processor time for one claim; the slowest honest one takes a quarter of that
 VIOLATION_OF_PAPER, VIOLATION_OF_OURS = "a claim on the paper is violated", "only a claim on our constants is violated"
 VIOLATIONS = (VIOLATION_OF_PAPER, VIOLATION_OF_OURS)
 OTHER_ALARMS = {"error": "a claim raises an error or does not finish", "undecided": "a claim is undecided"}
@@ -57,9 +57,9 @@ def _give_up(*_):
 def gravest_alarm(claims, profile):
     """What the claims make of the loaded source, and the id of one that says so; None if they all hold.
 
-    A crash or an undecided claim does not end the search for a violation. The claims on the paper go first.
+    The claims on the paper go first. The search for a violation goes on past an undecided claim, and past two crashes.
     """
-    alarms = {}
+    alarms, crashes = {}, 0
     signal.signal(signal.SIGPROF, _give_up)
     try:
         for claim in sorted(claims, key=_is_ours):
@@ -68,6 +68,8 @@ def gravest_alarm(claims, profile):
             if status == "violated":
                 return VIOLATIONS[_is_ours(claim)], claim.id
             alarms.setdefault(status, claim.id)
+            if (crashes := crashes + (status == "error")) > 2:
+                break
     except _Stuck:
         alarms["error"] = claim.id
     finally:

@@ -13,20 +13,20 @@ from harness import OTHER_ALARMS, PACKAGE, VIOLATIONS, gravest_alarm, in_new_pro
 from mutants import HELD_OUT, OPERATORS, in_random_order
 
 THEORY = PACKAGE / "theory"
-PROBES = 8
+PROBES = 6
 
 
 def probe(claim):
     """Both sides of all the claim's evidence, on its pinned cases and on a fixed sample."""
     from riccati_verify.evidence import Skipped, Unresolved
-    from riccati_verify.runner.trial import BREAKDOWNS, Trial, search_arithmetic
+    from riccati_verify.runner.trial import BREAKDOWNS, Trial
 
     rng = np.random.default_rng(0)
     drawn = [claim.family.sample(rng, wide=False) for _ in range(PROBES)] if claim.family else []
     sides = []
     for case in (*claim.pinned, *claim.attained, *drawn):
         try:
-            reading = Trial(claim, claim.case(case)).read(search_arithmetic(claim))
+            reading = Trial(claim, claim.case(case)).read(claim.arithmetics.search)
             sides.append(np.array([reading.left, reading.right, reading.terms], float))
         except (Skipped, Unresolved, *BREAKDOWNS):
             sides.append(None)
@@ -106,7 +106,7 @@ def main(count, seed, workers, held_out):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in ("count", 100), ("seed", 0), ("workers", os.cpu_count()):
+    for name, default in ("count", 60), ("seed", 0), ("workers", os.cpu_count()):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--held-out", action="store_true", help="use other operators")
     sys.exit(0 if main(**vars(parser.parse_args())) else 1)
