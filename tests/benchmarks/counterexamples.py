@@ -1,7 +1,7 @@
 """Processor time to a counterexample: the default audit, beside Hypothesis with target() and differential evolution.
 
 The peers run the same formulas on plain NumPy, over the same sizes and scales, and are not asked to shrink. Their
-apparent counterexamples count once mpmath confirms them, and that time is not charged. A miss counts as 20 s.
+apparent counterexamples count once mpmath confirms them, as ours do. A miss counts as 20 s.
 """
 
 import inspect
@@ -77,16 +77,14 @@ class Peer:
             return 0
         if ratio <= 1 + 1e-9:
             return float(ratio)
-        if self.start - self.began < 3 * MISS:
-            with suppress(ArithmeticError):
-                if Trial(self.claim, Case(inputs)).confirm().verdict == Verdict.VIOLATED:
-                    self.found = now - self.start
-                    raise Stop
-            self.start += time.process_time() - now
+        with suppress(ArithmeticError):
+            if Trial(self.claim, Case(inputs)).confirm().verdict == Verdict.VIOLATED:
+                self.found = now - self.start
+                raise Stop
         return 0
 
     def race(self, search, number):
-        self.start = self.began = time.process_time()
+        self.start = time.process_time()
         with suppress(Stop):
             search(self, number)
         return self.found
