@@ -6,7 +6,14 @@ from scipy.stats import multivariate_normal
 
 from riccati_verify import InputError, kalman_filter, kalman_smoother
 
-MODEL = {"m": [0, 1], "P": np.eye(2), "A": [[1, 1], [0, 1]], "Q": np.diag([0, 0.5]), "H": np.eye(2), "R": [[2, 1], [1, 2]]}
+MODEL = {
+    "m": [0, 1],
+    "P": np.eye(2),
+    "A": [[1, 1], [0, 1]],
+    "Q": np.diag([0, 0.5]),
+    "H": np.eye(2),
+    "R": [[2, 1], [1, 2]],
+}
 Y = np.array([[1, 2], [np.nan, 1], [np.nan, np.nan], [4, 0]])
 
 

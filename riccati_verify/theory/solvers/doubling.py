@@ -47,10 +47,10 @@ class Leap(NamedTuple):
         Delta = later.Delta + later.B @ solve(W, self.Delta) @ later.B.T
         return Leap(later.B @ damped, G.symmetrized(), Delta.symmetrized())
 
-    def limit(self, most_doublings: int = _MOST_DOUBLINGS) -> Matrix:
+    def limit(self) -> Matrix:
         """The Δ of these steps repeated without end."""
         leap, negligible = self, current().number(2) ** -current().bits
-        for _ in range(most_doublings):
+        for _ in range(_MOST_DOUBLINGS):
             if has_vanished(leap.B, negligible):
                 return leap.Delta
             leap = leap.then(leap)
