@@ -30,6 +30,7 @@ def run_conform(
     """The report is written even after Ctrl-C, or when the subject keeps hanging."""
     kind = kind_of(promise)
     checks, started, start = kind.select(ids), now(), time.monotonic()
+    finished = False
     with IsolatedSubject(target, kind.signature, timeout) as subject:
         folder = ReportFolder(out, ["report.html"])
         examiner = Examiner(subject, target, kind, seed, cases)
@@ -38,6 +39,7 @@ def run_conform(
                 if subject.hangs < _MOST_HANGS:
                     show(done / len(checks), check.id)
                     examiner.run(check)
+            finished = True
     records = examiner.records
     left = [CheckRecord(id=check.id, summary=check.summary, reason="not run") for check in checks[len(records) :]]
     stopped = any(finding.status == "undecided" for record in records for finding in record.findings)
@@ -47,7 +49,7 @@ def run_conform(
         started=started,
         versions=versions(),
         seed=seed,
-        complete=not (left or stopped),
+        complete=finished and not (left or stopped),
         seconds=time.monotonic() - start,
         checks=records + left,
         ranges=[] if examiner.is_broken else [shown_range(*pair) for pair in examiner.hardness.items()],

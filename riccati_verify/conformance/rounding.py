@@ -4,11 +4,8 @@ The cases are small dyadic numbers, on which a method is often exact by luck. So
 case in slightly different units. That rounds every input, and makes every operation round.
 """
 
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import count
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -74,7 +71,6 @@ class Yardstick:
         self.careful, self.usual = kind.methods(problem, parts)
         self.eps = float(np.finfo(kind.promise.dtype).eps)
         self.losses: dict[tuple[Method, int], Array] = {}
-        self.broke_down = False
 
     def compare(self, part: int, got: Array, chance: Array | float) -> Comparison:
         expected = self.parts[part]
@@ -101,7 +97,7 @@ class Yardstick:
             losses = []
             for method in self.careful + self.usual:
                 losses.append(self._loss(method, round))
-                if self.broke_down or MARGIN * losses[-1][:, 1].max() >= 1:
+                if MARGIN * losses[-1][:, 1].max() >= 1:
                     return True
             if np.max(losses) < self.eps**0.5:  # far from any breakdown
                 break
@@ -109,45 +105,35 @@ class Yardstick:
 
     def _allowance(self, part: int, errors: Array, methods: list[Method], floor: Array) -> Array:
         allowed = floor
-        for round in count():
+        for round in range(_ROUNDS):
             for method in methods:
                 if (errors <= allowed).all():
                     return allowed
                 measured = MARGIN * self._loss(method, round)[part]
                 allowed = np.maximum(allowed, np.where(measured < 1, measured, np.inf))  # no digit left, no limit
-            if round + 1 == _ROUNDS or (errors > _NEAR * allowed).any():
+            if (errors > _NEAR * allowed).any():
                 break
         return allowed
 
     def _loss(self, method: Method, round: int) -> Array:
-        """The method's largest errors in each part, over the copies on which it gives an answer."""
+        """The method's largest errors in each part. One that breaks down on a copy has lost everything."""
         if (method, round) not in self.losses:
-            loss = np.zeros((len(self.parts), 3))
-            for answers in self._answers(method, round):
+            self.losses[method, round] = loss = np.zeros((len(self.parts), 3))
+            try:
+                answers = self._run(method, np.random.default_rng(round))
+            except LinAlgError:
+                loss[:] = np.inf
+            else:
                 for part, expected in enumerate(self.parts):
                     if expected.quantity in answers:
-                        errors = expected.errors(answers[expected.quantity][:, *expected.where])
-                        finite = np.isfinite(errors).all(axis=-1)
-                        loss[part] = np.maximum(loss[part], errors[finite].max(axis=0, initial=0))
-                        self.broke_down |= not finite.all()
-            self.losses[method, round] = loss
+                        loss[part] = expected.errors(answers[expected.quantity][:, *expected.where]).max(axis=0)
         return self.losses[method, round]
 
-    def _answers(self, method: Method, round: int) -> Iterator[Quantities]:
-        large = self.problem.entries > _LARGE
-        rng, copies = np.random.default_rng(round), _COPIES_OF_A_LARGE_CASE if large else _COPIES
-        state, data = (rng.uniform(0.7, 1.4, (copies, size)) for size in (self.problem.d, self.problem.d_y))
-        try:
-            yield self._run(method, state, data)
-        except LinAlgError:  # of one copy, which takes the whole stack with it
-            self.broke_down = True
-            for copy in range(copies):
-                with suppress(LinAlgError):
-                    yield self._run(method, state[copy, None], data[copy, None])
-
-    def _run(self, method: Method, state: Array, data: Array) -> Quantities:
+    def _run(self, method: Method, rng: np.random.Generator) -> Quantities:
         """On a stack of copies, whose axis follows that of time; the answers come back in the case's own units."""
-        given = self.kind.given(self.problem, self.parts)
+        problem, given = self.problem, self.kind.given(self.problem, self.parts)
+        count = _COPIES_OF_A_LARGE_CASE if problem.entries > _LARGE else _COPIES
+        state, data = (rng.uniform(0.7, 1.4, (count, size)) for size in (problem.d, problem.d_y))
         stacks = {name: M[:, None] if self.kind.inputs.get(name, "d")[0] in "TS" else M for name, M in given.items()}
         copies = {name: M.astype(self.kind.promise.dtype) for name, M in in_units(stacks, state, data).items()}
-        return self.kind.restored(self.problem, method(copies), state, data)
+        return self.kind.restored(problem, method(copies), state, data)

@@ -1,7 +1,7 @@
 """Running checks on a subject: draw cases, judge them all, then shrink and explain the failures."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, tee
@@ -60,15 +60,25 @@ class Examiner:
             record.status = "not-applicable"
             self.records.append(record)
             return record
-        trial = self._trial(check)
-        tried = self._try_cases(check, trial)
-        self._note(check, record, [outcome for _, outcome in tried])
-        self.remarks |= trial.remarks
-        for grade in (Grade.WRONG, Grade.RAISED, Grade.LOST, Grade.LOSSY) if explain else ():
-            alike = [attempt for attempt in tried if attempt.outcome.grade == grade]
-            if alike and (grade != Grade.LOSSY or record.status == "lossy"):
-                record.findings.append(self._finding(check, alike))
-                record.case_files.append(record.findings[-1].file)
+        trial, tried = self._trial(check), list[_Tried]()
+        try:
+            tried.extend(self._try_cases(check, trial))
+            tried.sort(key=lambda attempt: attempt.outcome.problem.bulk)
+            self._note(check, record, [outcome for _, outcome in tried])
+            self.remarks |= trial.remarks
+            for grade in (Grade.WRONG, Grade.RAISED, Grade.LOST, Grade.LOSSY) if explain else ():
+                alike = [attempt for attempt in tried if attempt.outcome.grade == grade]
+                if alike and (grade != Grade.LOSSY or record.status == "lossy"):
+                    record.findings.append(self._finding(check, alike))
+        except KeyboardInterrupt:  # a failure that was seen is kept, though there is no time to shrink it
+            failures = [outcome for _, outcome in tried if outcome.grade >= Grade.RAISED]
+            if failures and not record.findings:
+                if not record.verdicts:
+                    self._note(check, record, [outcome for _, outcome in tried])
+                record.findings.append(describe(self.target, check, self.kind, failures[0]))
+            raise
+        finally:
+            record.case_files = [finding.file for finding in record.findings]
         return record
 
     def replay(self, check: Check, problem: Problem) -> ConformFinding:
@@ -91,19 +101,18 @@ class Examiner:
         bad = [each for each in self._failed if each.status == "raised" or (each.worst_error or 1) > COARSEST]
         return any(each.ordinary for each in bad) or sum(each.id not in extreme for each in bad) >= _FRESH_STARTS
 
-    def _try_cases(self, check: Check, trial: SubjectTrial) -> list[_Tried]:
+    def _try_cases(self, check: Check, trial: SubjectTrial) -> Iterator[_Tried]:
         """Grading a failure is slow, so the check stops once it has enough of them, unless it is mapping a range."""
         enough = _ENOUGH_FAILURES if len(self._failed) < _FRESH_STARTS else _ENOUGH_LATER
         is_broken = self.is_broken
-        drawn, tried, failures = self._draw(check), dict[int, _Tried](), 0
+        drawn, failures = self._draw(check), 0
         # From small to large, several times over: an early stop has then seen all sizes.
         for n in sorted(range(len(drawn)), key=lambda n: n % (1 + len(drawn) // _ENOUGH_FAILURES)):
             problem, tape = drawn[n]
-            tried[n] = _Tried(tape, outcome := trial(problem))
+            yield _Tried(tape, outcome := trial(problem))
             failures += outcome.grade >= Grade.RAISED
             if trial.is_lost or (failures >= enough and (is_broken or not check.hardness)):
                 break
-        return [tried[n] for n in sorted(tried)]
 
     def _trial(self, check: Check) -> SubjectTrial:
         return SubjectTrial(self.subject, self.kind, check)
@@ -139,7 +148,7 @@ class Examiner:
     def _finding(self, check: Check, alike: list[_Tried]) -> ConformFinding:
         # Left alone, shrinking would end just past the tolerance, on a case that convinces nobody.
         worst = max(outcome.error for _, outcome in alike)
-        least = 2 * COARSEST if worst > 60 * COARSEST else min(worst, COARSEST) if worst > COARSEST else worst / 30
+        least = min(worst, 2 * COARSEST) if worst > COARSEST else worst / 30
         start = next(attempt for attempt in alike if attempt.outcome.error >= least)
         outcome, cause = start.outcome, ""
         if STATUS[outcome.grade] in failing(self.kind.promise):
@@ -172,7 +181,8 @@ class Examiner:
 
     def _shrink(self, check: Check, start: _Tried, least: float) -> Outcome:
         best, trial, seen = start.outcome, self._trial(check), set[object]()
-        share = 1 if self.recurrences < _FRESH_STARTS else 1 / _LESS_WORK
+        is_small = best.problem.bulk[0] <= 3
+        share = 1 if self.recurrences < _FRESH_STARTS else 1 / _LESS_WORK if is_small else 1 / 2
         share /= max(1, best.problem.entries / _ENTRIES_OF_A_SMALL_CASE)
 
         def still_fails(problem: Problem) -> bool:

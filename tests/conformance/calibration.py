@@ -40,6 +40,7 @@ def main(first, last, names, checks):
     statuses, seconds, alarms = defaultdict(Counter), Counter(), 0
     for seed in range(first, last + 1):
         KNOWN.clear()
+        print("seed", seed, flush=True)
         for name in [name for name, (_, kind, _) in HONEST.items() if not names or {name, kind} & set(names)]:
             (function, kind, declarations), start = HONEST[name], time.process_time()
             kind = kind_of(Promise(kind, **declarations))

@@ -65,6 +65,7 @@ def test_lost_digits_are_mentioned(terminal):
         ("echo m 1; sleep 300", 3, "flush its output"),
         ("yes", 3, "goes on and on"),
         ("echo error: not yet", 1, "It raised error: not yet"),
+        ("echo error: not yet; echo end", 1, "1 raised."),
         ("echo hello; echo end", 1, "has 'hello' in place of"),
         ("echo m 1 2 P 1 end", 1, "has 2 numbers for m"),
         ("echo m 1 end", 1, "has no P"),

@@ -1,6 +1,7 @@
 """Planted faults are caught, shrunk and explained; right implementations are not called wrong."""
 
 from dataclasses import replace
+from itertools import count
 
 import faulty
 import honest
@@ -204,3 +205,19 @@ def test_the_subtractive_form_fails_only_when_strict():
 def test_a_stochastic_filter_is_told_the_detection_limit():
     [record] = examine(honest.perturbed_observations, "ensemble", "perturbations", cases=1, contract="stochastic")
     assert record.status == "accurate" and 0.02 < record.detection_limit < 0.04
+
+
+def test_an_interrupted_check_keeps_the_failure_that_it_has_seen():
+    calls = count()
+
+    def interrupted(m, P, H, R, y):
+        if next(calls) == 5:
+            raise KeyboardInterrupt
+        return honest.joseph(m, P, H, 2 * R, y)
+
+    kind = kind_of(Promise("kalman"))
+    examiner = Examiner(FunctionSubject(interrupted, kind.signature, "f"), FunctionName("here:f"), kind, 0, CASES)
+    with pytest.raises(KeyboardInterrupt):
+        examiner.run(kind.checks[1])
+    [record] = examiner.records
+    assert record.status == "wrong" and record.case_files == [record.findings[0].file]

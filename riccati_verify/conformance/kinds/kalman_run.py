@@ -84,11 +84,14 @@ class KalmanRunKind(RunKind):
         usual = [
             method(updates.symmetric_form, inverting),
             method(updates.short_form, pseudo),
+            method(updates.short_form, recursions.bryson_frazier),
+            method(updates.serial, inverting),
             method(updates.unscented, solving, updates.root),
             *(method(update, solving) for update in [updates.pushed_through, *updates.FROM_ROOTS]),
         ]
         if self.promise.definite_p:
             usual.append(method(updates.information_form, inverting))
+            usual.append(method(updates.information_form, partial(recursions.two_filters, inverting=True)))
             usual.append(method(partial(updates.unscented, root=cholesky), solving, cholesky))
         return careful, usual
 

@@ -25,13 +25,17 @@ from riccati_verify.conformance.kind import Quantities
 from riccati_verify.conformance.problem import Inputs
 from riccati_verify.theory.kalman import Gaussian
 
-_AT_ONCE, _WINDOW, _LARGEST_IN_RATIONALS = 8, 4, 24
 _RIDGE = 2.0**-256  # lets a singular covariance be inverted, and changes the answer by its root
 
 
-def arithmetic_for(inputs: Inputs) -> Arithmetic:
+def _is_short(inputs: Inputs) -> bool:
+    """Whether rationals are quick. Their length grows with the observations, and their number with the states."""
     T, d_y, d = inputs["H"].shape
-    return Rational() if T <= _AT_ONCE and min(d, d_y) <= _LARGEST_IN_RATIONALS else Mpmath(512)
+    return bool(min(d, d_y) <= 12 if T <= 2 else T <= 8 and T * max(d, d_y) <= 32)
+
+
+def arithmetic_for(inputs: Inputs) -> Arithmetic:
+    return Rational() if _is_short(inputs) else Mpmath(512)
 
 
 class _Window(NamedTuple):
@@ -43,7 +47,7 @@ class _Window(NamedTuple):
 def conditioned(prior: Gaussian, inputs: Inputs, inflation: float = 1, window: int | None = None) -> Quantities:
     """Every output of a run, in the current arithmetic. `inflation` multiplies each forecast's anomalies."""
     T, _, d = inputs["H"].shape
-    window = window or (T if T <= _AT_ONCE else _WINDOW)
+    window = window or (T if _is_short(inputs) else max(1, 8 // d))
     steps, windows, pickers = [], [], dict[int, list[Matrix]]()
     for start in range(0, T, window):
         times = range(start, min(start + window, T))

@@ -77,16 +77,30 @@ BY_INVERSE = rauch_tung_striebel(lambda C, F: C @ inv(F))
 BY_PSEUDO_INVERSE = rauch_tung_striebel(lambda C, F: C @ pinv(F))
 
 
-def two_filters(inputs: Inputs, forecasts: list[Law], analyses: list[Law]) -> Iterator[Law]:
+def two_filters(inputs: Inputs, forecasts: list[Law], analyses: list[Law], inverting: bool = False) -> Iterator[Law]:
     """Each analysis is combined with the information (G, g) of the later data, from the last time to the first."""
     (H, R, y), (m, P) = masked(inputs), analyses[-1]
     G, g, I = 0 * P, 0 * m, identity(P)
     for t in reversed(range(len(y))):
         m, P = analyses[t]
-        P = solve(I + P @ G, P)
-        yield m + P @ (g - G @ m), symmetric(P)
+        smoothed = inv(inv(P) + G) if inverting else symmetric(solve(I + P @ G, P))
+        yield smoothed @ (inv(P) @ m + g) if inverting else m + smoothed @ (g - G @ m), smoothed
         if t:
             C, A = solve(R[t], H[t]).mT, inputs["A"][t - 1]
             G, g = G + C @ H[t], g + C @ y[t]
             damping = I + G @ inputs["Q"][t - 1]
-            G, g = symmetric(A.mT @ solve(damping, G) @ A), A.mT @ solve(damping, g)
+            G, g = (inv(damping) @ M if inverting else solve(damping, M) for M in (G, g))
+            G, g = symmetric(A.mT @ G @ A), A.mT @ g
+
+
+def bryson_frazier(inputs: Inputs, forecasts: list[Law], analyses: list[Law]) -> Iterator[Law]:
+    """The modified form, which corrects the analyses by the adjoint (r, N) and inverts no forecast."""
+    (H, R, y), (m, P) = masked(inputs), analyses[-1]
+    N, r = 0 * P, 0 * m
+    for t in reversed(range(len(y))):
+        (m, P), (m_f, P_f) = analyses[t], forecasts[t]
+        yield m + P @ r, P - P @ N @ P
+        if t:
+            C, A = H[t].mT @ inv(H[t] @ P_f @ H[t].mT + R[t]), inputs["A"][t - 1]
+            B = identity(P) - P_f @ C @ H[t]
+            N, r = A.mT @ (C @ H[t] + B.mT @ N @ B) @ A, A.mT @ (C @ (y[t] - H[t] @ m_f) + B.mT @ r)

@@ -51,17 +51,23 @@ def _far_from_origin(draw: Draw, promise: Promise, problem: Problem) -> Problem:
 
 
 def _near_diffuse(draw: Draw, promise: Promise, problem: Problem) -> Problem:
-    """Prior variances up to 2^40: of all variables, of some, or along one direction that mixes them."""
-    size, inputs = 2.0 ** changes.draw_exponent(draw, promise, 20), problem.inputs
-    if draw.sometimes():
-        v = size * draw.pick([1, -1, 3 / 2, 5 / 4], problem.d, 1)
-        return (
-            problem.with_inputs(E=inputs["E"] + v * inputs["E"][0])
-            if "E" in inputs
-            else problem.with_inputs(P=inputs["P"] + v @ v.T)
-        )
-    s = size ** draw.pick([1, 1, 1, 0], problem.d, 1)
-    return problem.with_inputs(E=inputs["E"] * s) if "E" in inputs else problem.with_inputs(P=inputs["P"] * s * s.T)
+    """Prior variances up to 2^40, of all variables or of some; or up to 2^34 along one direction that mixes them."""
+    inputs, has_members = problem.inputs, "E" in problem.inputs
+    if problem.d == 1 or draw.sometimes(3):
+        s = 2.0 ** (changes.draw_exponent(draw, promise, 20) * draw.pick([1, 1, 1, 0], problem.d, 1))
+        return problem.with_inputs(E=inputs["E"] * s) if has_members else problem.with_inputs(P=inputs["P"] * s * s.T)
+    v = 2.0 ** changes.reach(promise, draw.size(6, 17)) * draw.pick([1, -1, 3 / 2, 5 / 4], problem.d, 1)
+    prior = {"E": inputs["E"] + v * inputs["E"][0]} if has_members else {"P": inputs["P"] + v @ v.T}
+    return problem.with_inputs(**prior)
+
+
+def _most_steps(promise: Promise) -> int:
+    """Large fixed sizes get shorter runs, since the oracle's work for a step grows with their cube."""
+    return max(3, _LONG[-1] * 64 // max(8, promise.dimension or 0, promise.observations or 0) ** 2)
+
+
+def _is_too_large(promise: Promise) -> str:
+    return "the subject's fixed sizes are too large for a long run" * (_most_steps(promise) < _LONG[0])
 
 
 def _takes_no_gaps(promise: Promise) -> str:
@@ -105,9 +111,10 @@ def run_checks(*own: Check) -> tuple[Check, ...]:
               _near_diffuse, hardness=checks.NOISE_TO_PRIOR._replace(label="R/P at the start")),
         Check("long-gaps", "Up to 39 steps in a row with no observation.",
               {"family": "lasting", "steps": (7, 16, 48), "gaps": "long"},
-              unless=(_takes_no_gaps, _keeps_rows), cost=10),
+              unless=(_takes_no_gaps, _keeps_rows, _is_too_large), cost=10),
         Check("long-runs", f"Up to {_LONG[-1]} steps, with changes and gaps that come late.",
-              {"family": "lasting", "steps": _LONG}, cost=8, strata=len(_LONG), hardness=steps),
+              {"family": "lasting", "steps": _LONG}, unless=(_is_too_large,), cost=8,
+              strata=len(_LONG), hardness=steps),
         Check("largest", "Variables and observations past 32, 64 and 128.", {"family": "largest"},
               unless=(checks.fixed("dimension", "observations"),), cost=8, strata=len(_LARGEST), hardness=checks.SIZE),
     )  # fmt: skip
@@ -141,7 +148,7 @@ class RunKind(Kind):
     ) -> Problem:
         promise = self.promise
         d = draw_size(draw, promise.dimension, drawing.dimensions(promise, prior, sizes[0]))
-        T = draw.choice(sorted(steps))
+        T = min(draw.choice(sorted(steps)), _most_steps(promise))
         several = noise == "correlated" or gaps == "entries"
         d_y = draw_size(draw, promise.observations, [k for k in sizes[1] if k > several])
         changing = "" if varying is False or promise.time_invariant else draw.choice(
@@ -171,7 +178,7 @@ class RunKind(Kind):
 
     def _draw_lasting(self, draw: Draw, steps: Sequence[int], gaps: str | None = None) -> Problem:
         """An observable model that a filter can follow for ever. It may settle, and then meet a change or a gap."""
-        promise, T = self.promise, draw.choice(steps)
+        promise, T = self.promise, min(draw.choice(steps), _most_steps(self.promise))
         # The asymmetry of a covariance doubles with each step of the fast spiral, unless the filter removes it.
         spirals = T == _SPIRAL_STEPS
         sizes = ((2,), (1,)) if spirals else ((1, 2, 2, 2), (1, 1, 2))

@@ -93,6 +93,15 @@ def symmetric_form(m: Array, P: Array, H: Array, R: Array, y: Array) -> Updated:
     return m + K @ (y - H @ m), symmetric(P - K @ (H @ P @ H.mT + R) @ K.mT), K
 
 
+def serial(m: Array, P: Array, H: Array, R: Array, y: Array) -> Updated:
+    """The observations are whitened, and then taken one after another."""
+    W = whitening(R)
+    H, y = W @ H, W @ y
+    for j in range(R.shape[-1]):
+        m, P, _ = symmetric_form(m, P, H[..., j, None, :], identity(R)[:1, :1], y[..., j, None, :])
+    return m, P, P @ H.mT @ W
+
+
 def pushed_through(m: Array, P: Array, H: Array, R: Array, y: Array) -> Updated:
     """(I + P H' R^-1 H)^-1 P, the information form that needs no inverse of P."""
     C = solve(R, H).mT
@@ -135,5 +144,12 @@ FROM_ROOTS: list[Update] = [partial(from_roots, root=each) for each in (eigenvec
 
 def usual(promise: Promise) -> list[Update]:
     """The forms that cancel or square. Only a subject that takes no singular P may invert it."""
-    forms: list[Update] = [short_form, symmetric_form, pushed_through, partial(joseph, gain=cholesky_gain), *FROM_ROOTS]
+    forms: list[Update] = [
+        short_form,
+        symmetric_form,
+        serial,
+        pushed_through,
+        partial(joseph, gain=cholesky_gain),
+        *FROM_ROOTS,
+    ]
     return forms + [information_form] * promise.definite_p

@@ -79,7 +79,7 @@ class ProgramSubject:
 
     def _start(self) -> None:
         self.complaints = tempfile.TemporaryFile("a+", errors="replace")  # noqa: SIM115, a pipe could fill up
-        self.shown = 0
+        self.shown, self.refused = 0, False
         try:
             self.program = subprocess.Popen(
                 self.words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.complaints, errors="replace"
@@ -99,14 +99,18 @@ class ProgramSubject:
 
     def _once(self, request: Request) -> Outputs:
         assert self.program.stdin and self.program.stdout
+        after_an_error, self.refused = self.refused, False
         try:
             with suppress(OSError):  # a dead program shows in the reply
                 send(self.program.stdin, request.sizes, [*request.arguments.values(), *request.keywords.values()])
             outputs = receive(self.program.stdout, request.shapes)
+            if after_an_error and not outputs:  # that `end` closed the error's reply
+                outputs = receive(self.program.stdout, request.shapes)
         except EOFError as error:
             how, said = ending(self.program.wait()), " ".join(self._complaints().split())[:_LONGEST_MESSAGE]
             raise Lost(how + f", saying: {said}" * bool(said)) from error
         except RuntimeError as error:
+            self.refused = True
             raise Raised(str(error)[:_LONGEST_MESSAGE]) from error
         except OverflowError as error:
             self.forget()
@@ -130,7 +134,7 @@ class ProgramSubject:
     def _on_digits(self, request: Request, outputs: Outputs) -> frozenset[str]:
         """Exact answers are often short, but not ten in a row."""
         if not self.has_all_digits:
-            digits = np.finfo(np.asarray(request.arguments["y" if "y" in request.arguments else "R"]).dtype).precision
+            digits = np.finfo(np.asarray(next(iter(request.arguments.values()))).dtype).precision
             numbers = np.concatenate([M.ravel() for M in outputs.values()]).tolist()
             self.has_all_digits = any(float(f"{x:.{digits}g}") != x for x in numbers)
             self.rounded_replies += any(float(f"{x:.3g}") != x for x in numbers)

@@ -146,6 +146,8 @@ HONEST = honest.HONEST | {
     **{f.__name__: (f, "kalman-run", {"definite_p": True}) for f in DEFINITE},
     "plain_loop": (plain_loop, "kalman-run", {"time_invariant": True, "missing": "rows", "dimension": 3}),
     "kalman_smoother": (riccati_verify.kalman_smoother, "kalman-run", {"strict": True}),
+    "single_precision_rts": (rts, "kalman-run", {"float32": True}),
+    "fixed_rts": (rts, "kalman-run", {"dimension": 9, "observations": 4}),
     "etkf_run": (etkf_run, "ensemble-run", {}),
     "eakf_run": (eakf_run, "ensemble-run", {}),
     "rotated_run": (rotated_run, "ensemble-run", {"members": 3}),
