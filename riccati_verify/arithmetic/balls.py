@@ -149,7 +149,7 @@ class Balls(Arithmetic):
 
     @property
     def description(self) -> str:
-        return f"rigorous ball arithmetic (Arb) at {self.bits} bits"
+        return f"Arb balls at {self.bits} bits, which are rigorous"
 
     @contextmanager
     def precision(self) -> Iterator[None]:

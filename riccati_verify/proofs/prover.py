@@ -43,9 +43,8 @@ def with_proof(claim: Claim, record: ClaimRecord) -> ClaimRecord:
         with time_limit(f"the proof of {claim.id}"):
             outcome = prove(claim)
     except Exception as error:  # the sampled verdict stands, whatever becomes of the proof
-        outcome = Attempted(
-            Proof(status="not-proved", reason=f"the attempt ended in {type(error).__name__}: {error}"), []
-        )
+        record.proof = Proof(status="not-proved", reason=f"the attempt ended in {type(error).__name__}: {error}")
+        return record
     record.proof = outcome.proof
     refuted = {variant.name for variant in record.false_variants if variant.refuted}
     bounded = outcome.proof is not None and outcome.proof.status == "bounded"
@@ -105,10 +104,8 @@ class _Attempt:
             extent = narrower
         text = encoded(self._claim.id, extent, parts)
         proof = verified(self._claim, decoded(text), self._checker, self._guard)
-        proof.certificate, proof.text = (
-            f"proofs/{file_stem(self._claim.id)}-{sha256(text).hexdigest()[:10]}.json",
-            text.decode(),
-        )
+        proof.certificate = f"proofs/{file_stem(self._claim.id)}-{sha256(text).hexdigest()[:10]}.json"
+        proof.text = text.decode()
         return proof
 
     def _narrowed(self, extent: Extent, lack: str | None) -> Extent | None:

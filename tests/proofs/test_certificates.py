@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from riccati_strategies import trajectories
+from riccati_strategies import linear_models, trajectories
 from riccati_verify import Equal, claim
-from riccati_verify.arithmetic import Float64, inv, using
+from riccati_verify.arithmetic import Float64, fold, inv, using
 from riccati_verify.audit.catalogue import Catalogue
 from riccati_verify.errors import InputError
 from riccati_verify.evidence import Claim
-from riccati_verify.proofs.certificate import decoded, parts_of
+from riccati_verify.proofs.certificate import decoded, parts_of, read_certificate
 from riccati_verify.proofs.checker.rules import Checker
 from riccati_verify.proofs.checker.terms import Rejected
 from riccati_verify.proofs.prover import prove
@@ -70,6 +70,15 @@ def test_a_certificate_stands_for_no_other_statement():
     certificate = decoded(text("prop18.closed-loop"))
     assert recheck(CLAIMS["prop18.closed-loop"], certificate).status == "proved"
     assert "goals" in recheck(claim("prop18.closed-loop", cases=trajectories())(swapped), certificate).reason
+
+
+def doubling(A, P, t):
+    return Equal(fold(P, lambda X, _: 2 * A @ X, t), (2 * A) ** t @ P)
+
+
+def test_a_certificate_of_the_first_format_is_still_valid():
+    certificate = read_certificate(Path(__file__).with_name("certificate-1.json"))
+    assert recheck(claim("doubling", cases=linear_models())(doubling), certificate).status == "proved"
 
 
 def edited(id, edit):

@@ -13,6 +13,7 @@ from riccati_strategies import (
     AnyMatrix,
     AnyNumber,
     AnySystem,
+    AnyTime,
     draw_covariance,
     draw_system,
     ensemble_runs,
@@ -339,6 +340,15 @@ def test_a_family_of_ones_own():
     assert proof_of(check, own_family(draw_covariance, {key: stated[key] for key in ("system", "Q")})) is None
     untrue = proof_of(check, own_family(lambda draw, d: -draw_covariance(draw, d), stated))
     assert untrue.status == "not-proved" and "does not meet the hypotheses" in untrue.reason
+
+
+def test_a_second_time_is_not_taken_for_the_first():
+    @family
+    @stating(lambda: {"system": AnySystem(), "s": AnyTime(), "t": AnyTime()})
+    def two_times(draw):
+        return {"system": draw_system(draw), "s": draw.choice([2] * 999 + [3]), "t": 2}
+
+    assert proof_of(lambda system, s, t: Equal(system.A**s, system.A**t), two_times()).status == "not-proved"
 
 
 def test_a_family_built_on_ours_does_not_inherit_its_hypotheses():

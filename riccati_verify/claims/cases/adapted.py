@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from riccati_strategies import AnyMatrix, Draw, family, stating, trajectories
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import AnyMatrix, Draw, GivenSystem, family, stating, trajectories
 from riccati_verify.arithmetic import Matrix, Rational, matrix, using
 from riccati_verify.theory.constants.spans import converted
 from riccati_verify.theory.factorization import Factorization, Information
@@ -18,7 +17,7 @@ def as_printed(system: SplitSystem, P: Matrix, t: int, read: Callable[[Informati
     """Matrices of (113)-(120) as printed. Their growing powers cancel, so they are formed exactly and then rounded."""
     with using(Rational()):
         exact = read(Factorization(*converted((system, P))).at(t))
-    fractions = np.frompyfunc(lambda x: Fraction(int(x.p), int(x.q)), 1, 1)
+    fractions = np.frompyfunc(lambda x: Fraction(int(x.numerator), int(x.denominator)), 1, 1)
     return [matrix(fractions(M.entries)) for M in exact]
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from riccati_strategies import System as GivenSystem
-from riccati_strategies import ensemble_runs
+from riccati_strategies import GivenSystem, ensemble_runs
 from riccati_verify.arithmetic import Matrix, eye, inv, ones, solve, zeros
 from riccati_verify.evidence import HIGH_PRECISION, Equal, claim
 from riccati_verify.theory.ensemble import Ensemble, ensemble_at, omega, transform

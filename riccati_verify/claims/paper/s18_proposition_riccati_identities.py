@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from riccati_strategies import System as GivenSystem
-from riccati_strategies import trajectories, trajectory_pairs
+from riccati_strategies import GivenSystem, trajectories, trajectory_pairs
 from riccati_verify.arithmetic import Matrix, fold, inv, norm, solve, sum_over, zeros
 from riccati_verify.evidence import RATIONAL, AtMost, Equal, Loewner, claim
 from riccati_verify.theory.conditioning import conditioned

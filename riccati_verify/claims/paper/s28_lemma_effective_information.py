@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from riccati_strategies import System as GivenSystem
+from riccati_strategies import GivenSystem
 from riccati_verify.arithmetic import (
     Matrix,
     Scalar,

@@ -62,12 +62,8 @@ def _from_earlier_goals(context: Context, a: Term, b: Term) -> Attempts:
         if goal.kind == "equal" and context.top.results.get(goal):
             plain, rooted = sorted(goal.terms, key=_has_root)
             if _has_root(rooted) and not _has_root(plain):
-                proof = (
-                    partial(context.prove, goal)
-                    if plain is goal.terms[0]
-                    else partial(context.apply, "turn", plain, rooted)
-                )
-                rewrites[plain] = Rewrite(rooted, proof)
+                turned = partial(context.apply, "turn", plain, rooted)
+                rewrites[plain] = Rewrite(rooted, turned if rooted is goal.terms[0] else partial(context.prove, goal))
     for more in contractions(context, a, b, rewrites, partial(zero_test, context)) if rewrites else ():
         yield zero_test(context, a, b, more)
 
@@ -86,7 +82,7 @@ def _folds(context: Context, *terms: Term) -> list[Term]:
 def zero_test(context: Context, a: Term, b: Term, rewrites: Rewrites, *, insist: bool = False) -> Theorem | None:
     """The step that hands a = b to the zero test, if that will succeed or if we `insist`."""
     plain = {x: rewrite.term for x, rewrite in rewrites.items()}
-    met = reached((a, b), plain)
+    met = _reached((a, b), plain)
     context.spend(len(met))
     is_symmetric = cache(lambda x: bool(x.rows == x.columns and context.prove(equal(x.T, x))))
     if not insist:
@@ -106,7 +102,7 @@ def zero_test(context: Context, a: Term, b: Term, rewrites: Rewrites, *, insist:
     return Theorem("algebra", equal(a, b), tuple(filter(None, premises)))
 
 
-def reached(roots: tuple[Term, ...], rewrites: Mapping[Term, Term]) -> list[Term]:
+def _reached(roots: tuple[Term, ...], rewrites: Mapping[Term, Term]) -> list[Term]:
     """The terms that the zero test will meet."""
     met: dict[Term, None] = {}
     pending = list(roots)

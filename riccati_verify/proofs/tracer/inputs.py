@@ -10,7 +10,7 @@ from riccati_verify.proofs.checker import terms
 from riccati_verify.proofs.checker.rules import Fact, definite, equal, invertible, semidefinite
 from riccati_verify.proofs.checker.terms import Term
 from riccati_verify.proofs.tracer.symbolic import Symbolic, SymbolicMatrix, axis
-from riccati_verify.proofs.tracer.unknowns import MEMBERS, Number, Time, Unknown, size, symbol
+from riccati_verify.proofs.tracer.unknowns import MEMBERS, Number, Time, Unknown, Untraceable, size, symbol
 from riccati_verify.theory.localized import BlockModel
 from riccati_verify.theory.system import SplitSystem
 
@@ -82,7 +82,7 @@ class Inputs:
                 # The sizes of other inputs refer to the first system.
                 system = self._any_system(hypothesis, f" of {name}" if self._sizes.keys() > {"N"} else "", read)
                 self._system = self._system or system
-                self._sizes = {"d": system.d, "d_y": system.d_y} | self._parts(system) | self._sizes
+                self._sizes = {n: getattr(system, n) for n in ("d", "d_y", "r_u", "r_s")} | self._sizes
                 return system
             case AnyBlockModel():
                 model = self._any_model(hypothesis, name, read)
@@ -104,10 +104,9 @@ class Inputs:
             case EachTime(item):
                 return self._sequence(name, item, read)
             case AnyTime():
+                if name != "t":  # a second time would be taken for the first
+                    raise Untraceable(f"the prover knows one time, named t, and {name} is another")
                 return self._t
-
-    def _parts(self, system: SplitSystem) -> dict[str | int, Any]:
-        return {"r_u": system.r_u, "r_s": system.r_s}
 
     def _shape(self, hypothesis: AnyMatrix) -> tuple[Any, Any]:
         rows, columns = (
