@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from riccati_verify.evidence.records import CaseFile, Saved, SavedSequence
+from riccati_verify.evidence.records import CaseFile, Saved, SavedMatrix, SavedSequence, SavedSystem
 
 # These compared one of our formulas with a second writing of it, and are now unit tests.
 RETIRED = frozenset(
@@ -25,6 +25,8 @@ _PACKED = [
 _SHARP = {"thm9.unique", "thm9.convergence", "thm45.gain_analysis", "cor49.stability", "lem46.bounds"} | {
     *("lem46.consistency", "lem47.contraction", "lem47.consistency", "lem47.tube")
 }
+# These read their time from the number of observations.
+_TIMED = {"prop17.mean-error", "prop38.centered", "prop38.analysis"}
 # These refuted a reading that the paper's text does not bear. Their saved cases are now ordinary ones.
 _WITHDRAWN = {"rem12.correlated", "rem16.persistent", "lem55.moment", "eq92.defect"}
 _REWORDED = {
@@ -43,5 +45,10 @@ def migrated(saved: CaseFile) -> CaseFile:
             values |= zip(names, old.items, strict=True)
     if saved.claim in _SHARP and "sharp" in values:
         values["norm_name"] = values.pop("sharp")
+    if saved.claim in _TIMED and isinstance(data := values.get("observations"), SavedSequence):
+        values.setdefault("t", len(data.items) - 1)
+    if saved.claim == "lem28.variational" and isinstance(system := values.get("system"), SavedSystem):
+        r_s, r_u = len(system.A.rows) - system.r_u, min(system.r_u, len(system.A.rows))
+        values.setdefault("step", SavedMatrix((max(r_s, 0), r_u), [["1"] * r_u] * r_s))  # it was fixed at this
     variant = None if saved.claim in _WITHDRAWN else _REWORDED.get((saved.claim, saved.variant or ""), saved.variant)
     return replace(saved, values=values, variant=variant)

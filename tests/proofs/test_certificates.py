@@ -5,12 +5,14 @@ import random
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from riccati_strategies import linear_models, trajectories
 from riccati_verify import Equal, claim
 from riccati_verify.arithmetic import Float64, fold, inv, using
 from riccati_verify.audit.catalogue import Catalogue
+from riccati_verify.claims.stored import migrated
 from riccati_verify.errors import InputError
 from riccati_verify.evidence import Claim
 from riccati_verify.proofs.certificate import decoded, parts_of, read_certificate
@@ -21,6 +23,8 @@ from riccati_verify.proofs.search.examples import Example
 from riccati_verify.proofs.tracer.inputs import Setting
 from riccati_verify.proofs.tracer.statement import trace
 from riccati_verify.proofs.verification import Budget, recheck
+from riccati_verify.runner.case_files import to_case_file
+from riccati_verify.runner.replay import replay
 from riccati_verify.theory.riccati import gramian, propagator
 
 CLAIMS = {id: declared for id, declared in Catalogue(None).all.items() if isinstance(declared, Claim)}
@@ -210,3 +214,10 @@ def test_the_command_proves_a_users_claim_and_replays_its_certificate(terminal):
     assert "its goals are not those of the claim" in terminal.run("replay", file, *mine, exits=3)
     file.write_bytes(file.read_bytes()[:-20])
     assert "cannot be read" in terminal.run("replay", file, *mine, exits=2)
+
+
+@pytest.mark.parametrize(("id", "new"), [("lem28.variational", "step"), ("prop17.mean-error", "t")])
+def test_a_case_saved_before_its_claim_was_provable_still_runs(id, new):
+    saved = to_case_file(id, CLAIMS[id].case(CLAIMS[id].family.sample(np.random.default_rng(0), wide=False)), None)
+    del saved.values[new]
+    assert replay(CLAIMS[id], migrated(saved)).status == "holds"
