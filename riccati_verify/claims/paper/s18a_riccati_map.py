@@ -21,8 +21,8 @@ def sandwich(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: int) -
     for s in (0, t):
         low, middle, high = (iterate(system, start, s) for start in (bounds.bottom(number(e)), P, bounds.top.P))
         wrong = Loewner(iterate(system, untilted_member(system, p), s), middle)
-        yield Loewner(low, middle, label=f"below at {s}", unlike={"P₋ = diag(p I, 0)": wrong})
-        yield Loewner(middle, high, label=f"above at {s}")
+        yield Loewner(low, middle, label="below", unlike={"P₋ = diag(p I, 0)": wrong})
+        yield Loewner(middle, high, label="above")
 
 
 @claim("riccati.lyapunov", equations=(10, 63), cases=trajectories())

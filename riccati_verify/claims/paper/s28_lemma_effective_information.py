@@ -130,8 +130,8 @@ def effective_information(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matr
         # With no stable mode in sight q_t is the left side by definition, and q_t = 0 says nothing.
         alike = bounds.steady.w == 0 or q == 0
         wrong = {"the stable modes hide nothing": AtMost(smallest_eigenvalue(W_k), actual, terms=W)}
-        yield AtMost(q, actual, terms=W, trivial=alike, label=f"q at {k}", unlike=wrong)
+        yield AtMost(q, actual, terms=W, trivial=alike, label="q", unlike=wrong)
         if k >= bounds.t_0:
-            yield AtMost(bounds.c_Q, actual, terms=W, label=f"c_Q at {k}")
+            yield AtMost(bounds.c_Q, actual, terms=W, label="c_Q")
         if k == t:
             yield AtMost(norm(Q - W), bounds.information_gap(span), terms=W, trivial=system.d == 1, label="limit")
