@@ -42,7 +42,12 @@ def block_norms(M: Matrix, rows: Partition, columns: Partition | None = None) ->
 
 
 def loc_norm(M: Matrix, rows: Partition, columns: Partition | None = None) -> Scalar:
-    """The largest row or column sum of block norms, (23)."""
+    """The largest row or column sum of block norms, (23).
+
+    >>> from riccati_verify.arithmetic import matrix
+    >>> float(loc_norm(matrix([[1, 2], [0, 3]]), partition([1, 1])))
+    5.0
+    """
     norms = block_norms(M, rows, columns)
     return maximum([norms.sum(axis=-1).max(axis=-1), norms.sum(axis=-2).max(axis=-1)])
 
@@ -65,12 +70,21 @@ def decay_weights(alpha: Scalar, J: int) -> Array:
 
 
 def decay_norm(M: Matrix, alpha: Scalar, rows: Partition, columns: Partition | None = None) -> Scalar:
-    """The largest (1 + |j - k|)^α |M_jk|, (26)."""
+    """The largest (1 + |j - k|)^α |M_jk|, (26).
+
+    >>> from riccati_verify.arithmetic import matrix
+    >>> float(decay_norm(matrix([[1, 2], [0, 3]]), 2, partition([1, 1])))
+    8.0
+    """
     return (decay_weights(alpha, len(rows)) * block_norms(M, rows, columns)).max(axis=(-2, -1))
 
 
 def kernel_normalizer(alpha: Scalar) -> Scalar:
-    """Z_α, the sum of (1 + |ν|)^-α over all integers ν."""
+    """Z_α, the sum of (1 + |ν|)^-α over all integers ν.
+
+    >>> round(float(kernel_normalizer(2)), 3)
+    2.29
+    """
     return 2 * zeta(alpha) - 1
 
 

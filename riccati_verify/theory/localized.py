@@ -75,7 +75,10 @@ def localized_analysis(
     y: Matrix,
     analyse: Callable[[System, Ensemble, Matrix], Ensemble] = thin_analysis,
 ) -> Ensemble:
-    """Steps 2 to 7 of Algorithm 2: analyse each block alone, then stack as in (52) and (53)."""
+    """Steps 2 to 7 of Algorithm 2: analyse each block alone, then stack as in (52) and (53).
+
+    In a claim on `localized_runs`: `localized_analysis(model, Ensemble.of(members), observations[0]).covariance`.
+    """
     parts = [
         analyse(system, local, y[j, :])
         for (system, local), j in zip(local_ensembles(model, forecast), model.sensors, strict=True)

@@ -68,11 +68,11 @@ def tail_bounds(system: SplitSystem, P: Matrix, Q: Matrix, t: int) -> Iterator[A
     for k in (t, 4 * t + 1, 16 * t):
         span = clock.at(k)
         state, difference = flow.at(span), norm(pair.difference(span))
-        yield AtMost(norm(state.B), tail.growth, label=f"B at {k}", unlike={"β = 1": tail.excess})
-        yield AtMost(norm(flow.analysed(span).B), now.later_envelope(1).analysis, label=f"analysis at {k}")
-        yield AtMost(state.distance, tail.drift, terms=steady.P * at_rest, trivial=at_rest, label=f"drift at {k}")
-        yield AtMost(difference, tail.growth * other.tail.growth * size, trivial=size == 0, label=f"difference at {k}")
-        yield AtMost(norm(steady.triangular_power(clock.at(t + k))), tau * steady.rate**k, label=f"powers at {k}")
+        yield AtMost(norm(state.B), tail.growth, label="B", unlike={"β = 1": tail.excess})
+        yield AtMost(norm(flow.analysed(span).B), now.later_envelope(1).analysis, label="analysis")
+        yield AtMost(state.distance, tail.drift, terms=steady.P * at_rest, trivial=at_rest, label="drift")
+        yield AtMost(difference, tail.growth * other.tail.growth * size, trivial=size == 0, label="difference")
+        yield AtMost(norm(steady.triangular_power(clock.at(t + k))), tau * steady.rate**k, label="powers")
 
 
 def _settling_time(pair: Pair) -> int:

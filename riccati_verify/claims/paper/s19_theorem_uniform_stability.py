@@ -104,8 +104,8 @@ def exact_rate(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtMost]:
         span = flow.clock.at(k)
         actual, limit = norm(flow.at(span).B), norm(steady.loop_power(span))
         wrong = {"0.8 times the exact rate": C * (rho * 0.8) ** k, "the exact rate itself": C * rho**k}
-        yield AtMost(actual, above * limit, label=f"above at {k}", unlike=wrong)
-        yield AtMost(limit, below * actual, label=f"below at {k}")
+        yield AtMost(actual, above * limit, label="above", unlike=wrong)
+        yield AtMost(limit, below * actual, label="below")
 
 
 @claim(

@@ -43,14 +43,14 @@ def lipschitz(model: BlockModel, P: tuple[Matrix, ...], Q: tuple[Matrix, ...]) -
     worst = System(one, h * one, r * one)
     L_K, L_Psi = printed_gain_lipschitz(worst, p_bar), printed_analysis_lipschitz(worst, p_bar)
     without_r = printed_gain_lipschitz(System(one, h * one, one), p_bar)
-    for j, (system, P_j, Q_j) in enumerate(zip(model.blocks, P, Q, strict=True), 1):
+    for system, P_j, Q_j in zip(model.blocks, P, Q, strict=True):
         distance, K_P, K_Q = norm(P_j - Q_j), gain(system, P_j), gain(system, Q_j)
         yield AtMost(
             norm(K_P - K_Q),
             L_K * distance,
             terms=(K_P, K_Q),
             trivial=distance == 0,
-            label=f"K_{j}",
+            label="K",
             unlike={"L_K without 1/r₋": without_r * distance},
         )
         yield AtMost(
@@ -58,6 +58,6 @@ def lipschitz(model: BlockModel, P: tuple[Matrix, ...], Q: tuple[Matrix, ...]) -
             L_Psi * distance,
             terms=(P_j, Q_j),
             trivial=distance == 0,
-            label=f"Ψ_{j}",
+            label="Ψ",
             unlike={"L_Ψ = 1": distance},
         )

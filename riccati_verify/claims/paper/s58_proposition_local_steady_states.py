@@ -61,7 +61,7 @@ def convergence(system: SplitSystem, p: Scalar, p_bar: Scalar, P: Matrix, t: int
             C_fp * steady.rate ** (2 * k),
             terms=limit * (start == 0),
             trivial=start == 0,
-            label=f"C_fp at {k}",
+            label="C_fp",
             unlike={"the cube of the spectral radius of B_∞": C_fp * steady.exact_rate ** (3 * k)},
         )
 
