@@ -91,7 +91,7 @@ def _summary(source: str, model: Model, reader: Reader) -> ModelSummary:
 
 
 def _printable(name: str) -> str:
-    """A name from a file stays on its line, too."""
+    """With control codes and line breaks spelled out."""
     return printable(name).replace("\n", "\\n")
 
 

@@ -30,6 +30,8 @@ class Subspace(NamedTuple):
 
 
 class Eigenbasis:
+    """The basis S, its inverse W, and Λ."""
+
     def __init__(self, A: NormBall, T: Array, Z: Array) -> None:
         """From the real Schur form Z T Z' of A. Raises TooWide if the eigenvectors are all but dependent."""
         self.values, V = schur_eigenvalues(T), _real_eigenvectors(T)

@@ -30,6 +30,8 @@ _SUPREMA_WORK = 1e6  # steps to forget, times states squared
 
 
 class Examination:
+    """Making one finds the verdicts; `complete` adds the figures, which take longer."""
+
     def __init__(self, model: Model, summary: ModelSummary, settings: Settings) -> None:
         if settings.full and summary.d > LARGEST_IN_FULL:
             raise InputError(f"--full is limited to {LARGEST_IN_FULL} states, and the model has {summary.d}")
@@ -103,7 +105,7 @@ class Examination:
 
     @contextmanager
     def _attempt(self, figure: str) -> Iterator[None]:
-        """A figure that cannot be had costs only itself."""
+        """If a figure cannot be computed, note why and go on with the others."""
         try:
             yield
         except (np.linalg.LinAlgError, ZeroDivisionError):

@@ -69,7 +69,7 @@ class Modes:
         return T, Z
 
     def view(self, sensed: Array) -> View:
-        """`sensed` says how strongly each state is sensed directly."""
+        """The states that reach a sensor. `sensed` says how strongly each state is sensed directly."""
         parts = [(part.states, part.scale, self._allowed(part.spectrum)) for part in self.parts]
         states, scale = seen_from(self.dynamics.sizes, sensed, parts)
         reached = [part for part in self.parts if part.states[0] in states]
@@ -80,7 +80,10 @@ class Modes:
         return View(states, scale, spectrum.sides.lasting, unreached)
 
     def _allowed(self, spectrum: Spectrum) -> float:
-        """How strongly a part may drive others before the whole is hard to split: its distance from the divide."""
+        """How large to make a part's links to others: the distance from its modes to the other side of the circle.
+
+        Larger links would make the stable and the unstable subspace of the whole hard to tell apart.
+        """
         stable, unit = spectrum.sides.stable, 1 / (self.dynamics.dt or 1)
         if stable.all():
             return float(max(-self.dynamics.excess(spectrum.eigenvalues).max(), 1e-16 * unit))

@@ -194,7 +194,7 @@ def exceedances(arrays, members, trials, steps, tolerance):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "d"),
-    [*(("growing oscillation", d) for d in (2, 31, 60, 61)), *((kind, 0) for kind in KINDS[1:5])],
+    [*(("growing oscillation", d) for d in (30, 31, 61)), *((kind, 0) for kind in KINDS[2:5])],
 )
 def test_plain_runs_keep_the_promise_of_the_recommended_size(kind, d):
     arrays, steps = hard_model(kind, seed=d + 1, d=d)

@@ -18,7 +18,7 @@ _NOISE_LEVEL = 2.0**-43  # the computed sin(k π) is below this for k up to some
 
 
 class Reader:
-    """Builds a model, and remembers where each part came from and which variables were left."""
+    """Builds a model from a user's variables, and remembers where each part came from."""
 
     def __init__(self, source: Any, use: Mapping[str, Any]) -> None:
         self.sources, self.labels = Sources(source, use), LabelOrder()

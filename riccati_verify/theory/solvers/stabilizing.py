@@ -98,6 +98,8 @@ def _natural_units(A: Array, H: Array, Q: Array) -> Array:
 
 
 class _Routes:
+    """The ways to solve a balanced equation, cheapest first. Each estimates its own error, or raises."""
+
     def __init__(self, equation: RiccatiEquation, wanted: float) -> None:
         self.equation, self.wanted, self.d = equation, wanted, len(equation.A)
         self.has_noise = bool(equation.Q.any())
