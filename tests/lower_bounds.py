@@ -49,6 +49,9 @@ def try_commands(programs, folder):
     run("sharpest", "prop18.norm", "--duration=2", exits=0)
     run("check", "model.mat", "--discrete", exits=0)
     run("conform", "subject.py:update", "--kind=kalman", "--cases=5", exits=1)
+    # mpmath takes its integers from gmpy2 wherever that is installed.
+    subprocess.run([programs / "pip", "install", "--quiet", "gmpy2"], check=True)
+    run("audit", "asm8.coupled_hyperbolic", "alg2.transform", "--profile=quick", exits=0)
 
 
 if __name__ == "__main__":
