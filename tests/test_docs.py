@@ -28,7 +28,11 @@ def test_python_examples_run_and_their_claims_hold(page, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
     defined = runpy.run_path(str(tmp_path / "page.py")).values()
     assert blocks(page, "python")
-    assert all(audit_claim(c, PROFILES["quick"], 0).status == "holds" for c in defined if isinstance(c, Claim))
+    assert all(
+        audit_claim(c, PROFILES["quick"], 0, needs_variant=False).status == "holds"
+        for c in defined
+        if isinstance(c, Claim)
+    )
 
 
 @pytest.mark.slow
