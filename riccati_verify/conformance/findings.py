@@ -25,7 +25,8 @@ STATUS: dict[Grade, Status] = {
     Grade.RAISED: "raised",
     Grade.WRONG: "wrong",
 }
-_MOST_ENTRIES, _MOST_STEPS, _PLAINLY_INDEFINITE = 64, 6, 1e-9
+_MOST_ENTRIES, _LONGEST_SIDE, _MOST_STEPS = 64, 12, 6  # of what is shown; the script has the rest
+_PLAINLY_INDEFINITE = 1e-9
 _MEASURES = (
     "has a relative error of {:.2g}",
     "has an error of {:.2g} relative to the prior",
@@ -93,6 +94,6 @@ def _summary(outcome: Outcome, repeats: int) -> str:
 
 
 def _table(M: Array, digits: int = 10) -> list[list[str]]:
-    if M.size > _MOST_ENTRIES or M.ndim > 2:
+    if M.size > _MOST_ENTRIES or M.ndim > 2 or max(M.shape, default=1) > _LONGEST_SIDE:
         return [[" × ".join(map(str, M.shape)) + ", in the script"]]
     return [[f"{x + 0:.{digits}g}" for x in row] for row in np.atleast_2d(M).tolist()]

@@ -148,7 +148,7 @@ class RunKind(Kind):
     ) -> Problem:
         promise = self.promise
         d = draw_size(draw, promise.dimension, drawing.dimensions(promise, prior, sizes[0]))
-        T = min(draw.choice(sorted(steps)), _most_steps(promise))
+        T = min(draw.choice([T for T in sorted(steps) if self._has_a_model(T)]), _most_steps(promise))
         several = noise == "correlated" or gaps == "entries"
         d_y = draw_size(draw, promise.observations, [k for k in sizes[1] if k > several])
         changing = "" if varying is False or promise.time_invariant else draw.choice(
@@ -169,6 +169,10 @@ class RunKind(Kind):
         }
         y = np.where(self._draw_gaps(draw, T, d_y, gaps), np.nan, draw.integers(T, d_y, bound=4))
         return Problem(self.draw_prior(draw, prior, d) | model | {"y": y}, np.ones(d))
+
+    def _has_a_model(self, T: int) -> bool:
+        """A time-invariant subject takes its model from A[0], which a run of one step does not have."""
+        return T > int(self.promise.time_invariant)
 
     def _draw_gaps(self, draw: Draw, T: int, d_y: int, form: str | None) -> Array:
         promise = self.promise
@@ -243,7 +247,7 @@ class RunKind(Kind):
     def shorter(self, problem: Problem, seen: Comparison | None) -> Iterator[Problem]:
         T = len(problem.inputs["y"])
         for steps in sorted({1, 2, 3, _first_step(seen) + 1 if seen and seen.got.ndim else T // 2}):
-            if 0 < steps < T:
+            if self._has_a_model(steps) and steps < T:
                 lengths = {"T": steps, "S": steps - 1}
                 cut = {name: problem.inputs[name][: lengths.get(axes[0])] for name, axes in self.inputs.items()}
                 yield replace(problem.with_inputs(**cut), earlier=None)

@@ -78,7 +78,7 @@ def last_observation_dropped(E, H, R, y):
     return etkf(E, H[:k], R[:k, :k], y[:k])
 
 
-@fault("ensemble", "tiny-r", "dropped")
+@fault("ensemble", "joint-units")
 def absolute_threshold(E, H, R, y):
     keep = R.diagonal() > 1e-14
     return etkf(E, H[keep], R[np.ix_(keep, keep)], y[keep])

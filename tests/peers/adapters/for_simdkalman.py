@@ -1,12 +1,10 @@
 """simdkalman's filter and smoother. It needs --time-invariant and --missing rows."""
 
-import numpy as np
 from simdkalman import KalmanFilter
 
 
 def run(m, P, A, Q, H, R, y):
-    A, Q = (M[0] if len(M) else np.eye(len(m)) for M in (A, Q))
-    result = KalmanFilter(A, Q, H[0], R[0]).compute(y[None], 0, m, P, filtered=True, observations=False)
+    result = KalmanFilter(A[0], Q[0], H[0], R[0]).compute(y[None], 0, m, P, filtered=True, observations=False)
     return {
         "filtered_means": result.filtered.states.mean[0],
         "filtered_covariances": result.filtered.states.cov[0],
