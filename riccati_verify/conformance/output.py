@@ -85,7 +85,9 @@ def _error_plot(report: ConformReport) -> Markup | None:
                     label=status,
                     gid=f"cases-{status}",
                 )
-        axes.set(ylim=(len(checks) - 0.5, -3), yticks=[], xlim=(3e-18, 3e3), xticks=[1e-15, 1e-10, 1e-5, 1])  # with room for the legend
+        axes.set(
+            ylim=(len(checks) - 0.5, -3), yticks=[], xlim=(3e-18, 3e3), xticks=[1e-15, 1e-10, 1e-5, 1]
+        )  # with room for the legend
         for row, check in enumerate(checks):
             axes.text(-0.02, row, check.id, ha="right", va="center", transform=axes.get_yaxis_transform())
 

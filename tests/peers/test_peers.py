@@ -32,14 +32,14 @@ pytestmark = [
         ("dapper:tapered", f"tapered {ROWS}", "tiny-r mixed-units tiny-weights", ""),
         ("filterpy:update", "kalman", "", ""),
         ("filterpy:run", RUN, "", "singular-forecast"),
-        ("pykalman:run", RUN, "", ""),
+        ("pykalman:run", RUN, "mixed-units", ""),
         ("pykalman:likelihood", f"{RUN} --only run --only time-varying", "", "time-varying"),
         ("simdkalman:run", f"{RUN} --time-invariant", "", "singular-forecast"),
         ("statsmodels:run", "kalman-run", "joint-units near-diffuse", ""),
         ("stonesoup:kalman", "kalman", "cycles", ""),
         ("stonesoup:sqrt", "ensemble --contract stochastic --only mean --only covariance", "mean covariance", ""),
-        ("control:dare", "riccati", "huge-r joint-units mixed-units", ""),
-        ("scipy:dare", "riccati", "huge-r joint-units mixed-units", ""),
+        ("control:dare", "riccati", "tiny-r huge-r joint-units mixed-units", ""),
+        ("scipy:dare", "riccati", "tiny-r huge-r joint-units mixed-units", ""),
     ],
 )
 def test_findings(adapter, options, wrong, raised, tmp_path):
@@ -85,6 +85,12 @@ def test_the_smoothed_covariances_of_statsmodels_cancel():
 def test_a_singular_forecast_is_refused(adapter):
     with pytest.raises(np.linalg.LinAlgError):
         scalar_run(adapter, 1, [0], [0], [1, 1], [0, 0])
+
+
+def test_pykalman_drops_an_observation_in_small_units():
+    units = np.array([2.0**14, 2.0**-14])
+    run = call("pykalman:run", [0], [[1]], [], [], [units[:, None]], [np.diag(units**2)], [[0, 0]])
+    assert run["filtered_covariances"].item() == pytest.approx(1 / 2)  # where 1 / 3 is right
 
 
 def test_pykalman_has_no_likelihood_for_a_changing_r():

@@ -172,7 +172,7 @@ class RunKind(Kind):
 
     def _has_a_model(self, T: int) -> bool:
         """A time-invariant subject takes its model from A[0], which a run of one step does not have."""
-        return T > int(self.promise.time_invariant)
+        return int(self.promise.time_invariant) < T
 
     def _draw_gaps(self, draw: Draw, T: int, d_y: int, form: str | None) -> Array:
         promise = self.promise

@@ -116,9 +116,10 @@ def information_form(m: Array, P: Array, H: Array, R: Array, y: Array) -> Update
 
 
 def from_roots(m: Array, P: Array, H: Array, R: Array, y: Array, root: Callable[[Array], Array]) -> Updated:
-    """After P and R have been through a factorization."""
-    Z, L = root(P), root(R)
-    return joseph(m, Z @ Z.mT, H, L @ L.mT, y)
+    """P goes through this factorization, and the observations are whitened by it."""
+    Z, W = root(P), inv(root(R))
+    m, P, K = joseph(m, Z @ Z.mT, W @ H, identity(R), W @ y)
+    return m, P, K @ W
 
 
 def unscented(m: Array, P: Array, H: Array, R: Array, y: Array, root: Callable[[Array], Array] = root) -> Updated:

@@ -78,7 +78,7 @@ def last_observation_dropped(E, H, R, y):
     return etkf(E, H[:k], R[:k, :k], y[:k])
 
 
-@fault("ensemble", "joint-units")
+@fault("ensemble", "joint-units", "dropped")
 def absolute_threshold(E, H, R, y):
     keep = R.diagonal() > 1e-14
     return etkf(E, H[keep], R[np.ix_(keep, keep)], y[keep])
@@ -278,7 +278,7 @@ def pseudo_inverse_if_correlated(m, P, H, R, y):
     return (pseudo_inverse if np.triu(H @ P @ H.T + R, 1).any() else joseph)(m, P, H, R, y)
 
 
-@fault("ensemble", "tiny-r", "dropped")
+@fault("ensemble", "tiny-r")
 def precise_observations_skipped_by_members(E, H, R, y):
     keep = R.diagonal() > 1e-14 * (H @ E).var(axis=1)
     return etkf(E, H[keep], R[np.ix_(keep, keep)], y[keep])
