@@ -8,7 +8,7 @@ from typing import Any, NoReturn, Self
 
 import flint
 import numpy as np
-from flint import arb, arb_mat, fmpz_mat
+from flint import arb, arb_mat
 from mpmath import mp
 from numpy.typing import ArrayLike
 
@@ -97,17 +97,36 @@ def _size(M: Any) -> arb:
 def _eigenvalues(M: Any) -> list[arb]:
     """Ascending, for each symmetric matrix in the ball M.
 
-    Those of a multiple of an integer matrix near it are isolated as roots of the exact characteristic polynomial. By
-    Weyl's inequality the k-th eigenvalue of any other lies within the norm of the difference.
+    Take any V and diagonal Λ. By Ostrowski's theorem the k-th eigenvalue of V Λ V' is λ_k times a number within
+    |V'V - I| of 1, and by Weyl's inequality that of M lies within |M - V Λ V'| of it.
     """
     if not all(x.is_finite() for x in M.entries()):
         raise Uncertain("a ball has grown without bound")
-    mantissa, exponent = _size(M).man_exp()
-    unit, n = arb(2) ** (exponent + mantissa.bit_length() - flint.ctx.prec + 2), M.nrows()
-    near: Any = fmpz_mat(n, n, [(x / unit).mid().floor().unique_fmpz() for x in M.entries()])
-    roots = [root.real for root, count in near.charpoly().complex_roots() for _ in range(count)]
-    error = arb(0, _size(M - arb_mat(near) * unit))
-    return [root * unit + error for root in sorted(roots, key=arb.mid)]
+    if not (n := M.nrows()):
+        return []
+    for values, V in _approximate_eigenvectors(M.mid()):
+        if (skew := _size(V.transpose() * V - 1)) < arb(2) ** (-flint.ctx.prec // 2):
+            diagonal = arb_mat(n, n, [values[i] if i == j else 0 for i in range(n) for j in range(n)])
+            error = arb(0, _size(M - V * diagonal * V.transpose()))
+            return [value * arb(1, skew) + error for value in sorted(values)]
+    raise Uncertain("no orthogonal eigenvectors were found")
+
+
+def _approximate_eigenvectors(M: Any) -> Iterator[tuple[list[arb], Any]]:
+    """FLINT's, which are quick but not orthogonal within a cluster, and then mpmath's."""
+    n = M.nrows()
+    values, R = flint.acb_mat(M).eig(right=True, algorithm="approx")
+    columns = [[R[i, j] for i in range(n)] for j in range(n)]
+    pivots = [max(column, key=lambda x: abs(x).mid()) for column in columns]
+    real = [[(x / pivot).real for x in column] for column, pivot in zip(columns, pivots, strict=True)]
+    units = [
+        [x / length for x in column] for column in real for length in [sum((y * y for y in column), arb(0)).sqrt()]
+    ]
+    yield [value.real.mid() for value in values], arb_mat(units).transpose().mid()
+    with using(Mpmath(flint.ctx.prec)):
+        values, V = MpMatrix((n, n), members=[M]).symmetrized().eigh()
+        found = [arb(value) for value in values], V.members[0]
+    yield found
 
 
 def _square_root(M: Any) -> Any:
