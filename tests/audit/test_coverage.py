@@ -8,7 +8,7 @@ import pytest
 
 from riccati_verify.audit.catalogue import Catalogue, paper_claims
 from riccati_verify.claims.contents import place
-from riccati_verify.claims.stored import RETIRED, migrated
+from riccati_verify.claims.stored import migrated
 from riccati_verify.evidence import Claim
 from riccati_verify.runner.case_files import read_case_file
 from riccati_verify.runner.replay import replay
@@ -66,7 +66,7 @@ def test_each_restatement_names_claims_and_each_bound_says_whose_constant_it_use
 
 def test_the_committed_report_lists_every_claim_and_every_correction_has_its_case():
     report = (ROOT / "reports" / "report.md").read_text("utf-8")
-    assert set(re.findall(r"^\| `([\w.-]+)`", report, re.MULTILINE)) - RETIRED <= set(paper_claims())
+    assert set(re.findall(r"^\| `([\w.-]+)`", report, re.MULTILINE)) == set(paper_claims())
     corrected = {id for id, claim in paper_claims().items() if isinstance(claim, Claim) and claim.correction}
     assert {read_case_file(path).claim for path in COUNTEREXAMPLES} == corrected
 

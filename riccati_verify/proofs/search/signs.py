@@ -95,7 +95,8 @@ def _as_quotient(context: Context, a: Term) -> Attempts:
     """a may equal another matrix that is inverted, or a product or a quotient of two."""
     facts = [*context.statement.goals, *(fact for fact, theorem in context.top.results.items() if theorem)]
     others = list(dict.fromkeys(fact.terms[0] for fact in facts if fact.kind in ("invertible", "definite")))
-    others = [b for b in others if b is not a and b.shape == a.shape and context.example.is_invertible(b)][:_MOST_FACTORS]
+    others = [b for b in others if b is not a and b.shape == a.shape and context.example.is_invertible(b)]
+    del others[_MOST_FACTORS:]
     pairs = (form for b in others for c in others for form in (b @ c, b @ inverse(c), inverse(c) @ b))
     for form in chain(others, (b.T for b in others), pairs):
         if context.example.equal(a, form):
