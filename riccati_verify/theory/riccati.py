@@ -104,22 +104,10 @@ def propagators(system: System, P: Matrix, t: int) -> list[Matrix]:
     return [product for _, product in islice(propagation(system, P), t + 1)]
 
 
-def _one_more_observation(system: System, O: Matrix) -> Matrix:
-    return system.G + system.A.T @ O @ system.A
-
-
-def gramians(system: System) -> Iterator[Matrix]:
-    """O_0, O_1, O_2, ... without end."""
-    O = zeros(system.d, system.d)
-    while True:
-        yield O
-        O = _one_more_observation(system, O)
-
-
 def gramian(system: System, t: int) -> Matrix:
     """O_t, the sum of A^l' H' R^-1 H A^l over l < t, (68)."""
     lemma(lambda l: (gramian(system, l + 1), gramian(system, l) + congruent((system.A**l).T, system.G)))
-    return fold(zeros(system.d, system.d), lambda O, _: _one_more_observation(system, O), t)
+    return fold(zeros(system.d, system.d), lambda O, _: system.G + system.A.T @ O @ system.A, t)
 
 
 def batch_posterior(system: System, P: Matrix, t: int) -> Matrix:
