@@ -10,11 +10,13 @@ from riccati_verify.arithmetic import (
     Array,
     Matrix,
     Scalar,
+    current,
     matrix,
     norm,
     number,
     ordered_product,
     solve,
+    square_root,
     stack,
     to_float64,
     total,
@@ -161,9 +163,14 @@ def repair(system: SplitSystem, P0: Matrix, share: Scalar, delta: Scalar, seed: 
     of the stable part.
     """
     flow, N, rng = Trajectory.of(system, P0), ensemble_size(system, P0, share, delta), RandomState(seed)
-    D = sample_covariances(P0, N, 400, rng) - to_float64(P0)
-    xi = sample_mean_errors(flow.information, 1, 400, rng)
-    lengths, bound = np.linalg.norm(D @ xi[..., None], axis=(-2, -1)), forcing_scale(flow, N, delta)
+    # N_∞ can be huge where P0 vanishes, so v = P0^½ ξ is drawn, and not ξ. Then D ξ = P0^½ (deviation from I) v.
+    if flow.nu * norm(P0) > number(2) ** (current().bits - 20):
+        raise FloatingPointError("P0^½ N_∞ P0^½ needs more digits")
+    root, I = square_root(P0), system.identity
+    deviations = sample_covariances(I, N, 400, rng) - to_float64(I)
+    v = sample_mean_errors((root @ flow.information @ root).symmetrized(), 1, 400, rng)
+    lengths = np.linalg.norm(to_float64(root) @ deviations @ v[..., None], axis=(-2, -1))
+    bound = forcing_scale(flow, N, delta)
     yield Rarely(lengths > float(bound), delta / 8, unlike={"a sixth of the bound": lengths > float(bound) / 6})
     d_s, stable = resolved_dimension(flow), system.T_inv[system.s, :]
     most = system.r_u + flow.steady.w * trace(stable @ P0 @ stable.T)
