@@ -1,9 +1,10 @@
 """The numbers that evidence compares, and the verdicts that an arithmetic gives on them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import accumulate
+from math import prod
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -50,23 +51,26 @@ class Sides(NamedTuple):
 
 
 class Points:
-    """All the comparisons of one evaluation of a claim, as arrays of shape (points, stack of cases)."""
+    """All the comparisons of one evaluation of a claim, as arrays of shape (points, stack of cases).
+
+    `spans` tell where the points of each part lie.
+    """
 
     def __init__(self, parts: list[Sides], batch: tuple[int, ...], dtype: type) -> None:
-        self.parts, self._batch = parts, batch
+        self.parts = parts
         self.shapes = [np.broadcast(np.empty(batch), s.left, s.right, s.terms, s.trivial).shape for s in parts]
-        self.left = self._join((sides.left for sides in parts), dtype)
-        self.right = self._join((sides.right for sides in parts), dtype)
-        self.terms = self._join((sides.terms for sides in parts), dtype)
-        self.trivial = self._join((sides.trivial for sides in parts), bool)
-        self.advisory = self._join((sides.advisory for sides in parts), bool)
-        self.equality = self._join((sides.relation == "=" for sides in parts), bool)
-        self.ranked = self._join((sides.ranked for sides in parts), bool) & ~self.trivial
-
-    def _join(self, arrays: Iterable[object], dtype: type) -> Array:
-        pairs = zip(self.shapes, arrays, strict=True)
-        spread: list[Array] = [np.full(shape, array, dtype).reshape(-1, *self._batch) for shape, array in pairs]
-        return np.concatenate([np.empty((0, *self._batch), dtype), *spread])
+        counts = [prod(shape[: len(shape) - len(batch)]) for shape in self.shapes]
+        self.spans = [slice(stop - count, stop) for count, stop in zip(counts, accumulate(counts), strict=True)]
+        numbers, flags = np.empty((3, sum(counts), *batch), dtype), np.zeros((4, sum(counts), *batch), bool)
+        self.left, self.right, self.terms = numbers
+        self.trivial, self.advisory, self.equality, self.ranked = flags
+        wholes = self.left, self.right, self.terms, self.trivial
+        for sides, shape, span in zip(parts, self.shapes, self.spans, strict=True):
+            for whole, values in zip(wholes, (sides.left, sides.right, sides.terms, sides.trivial), strict=True):
+                whole[span].reshape(shape)[...] = values
+            self.advisory[span], self.equality[span] = sides.advisory, sides.relation == "="
+            self.ranked[span] = sides.ranked
+        self.ranked &= ~self.trivial
 
     @cached_property
     def gap(self) -> Array:
@@ -76,12 +80,6 @@ class Points:
     def size(self) -> Array:
         """The scale that rounding errors are proportional to."""
         return abs(self.left) + abs(self.right) + self.terms
-
-    @cached_property
-    def spans(self) -> list[slice]:
-        """Where the points of each part lie."""
-        counts = [int(np.prod(shape[: len(shape) - len(self._batch)])) for shape in self.shapes]
-        return [slice(stop - count, stop) for count, stop in zip(counts, np.cumsum(counts).tolist(), strict=True)]
 
     def locate(self, point: int) -> tuple[Sides, tuple[int, ...], slice]:
         """For a single case: the part that holds this point, its index there, and the part's points."""

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from functools import cached_property
+from math import prod
 from operator import add, mul, sub
 from typing import Any, Self
 
@@ -49,7 +50,7 @@ class FlintMatrix(Matrix):
     @cached_property
     def members(self) -> list[Any]:
         """The matrices of the stack."""
-        flat = self._to_flint(self.entries).reshape(int(np.prod(self.layout[:-2])), self.shape[0] * self.shape[1])
+        flat = self._to_flint(self.entries).reshape(prod(self.layout[:-2]), self.shape[0] * self.shape[1])
         return [arb_mat(*self.shape, entries) for entries in flat.tolist()]
 
     @property
@@ -96,5 +97,5 @@ class FlintMatrix(Matrix):
         if own != leading:
             i, j = np.broadcast_arrays(np.arange(len(members)).reshape(own), np.arange(len(others)).reshape(leading))
             members, others, own = [members[k] for k in i.flat], [others[k] for k in j.flat], i.shape
-        results = [self._kept(operation(M, other)) for M, other in zip(members, others, strict=True)]
+        results = list(map(self._kept, map(operation, members, others)))
         return type(self)((*own, self.shape[0], columns), members=results)

@@ -6,7 +6,8 @@ The methods that are not abstract work through a matrix's entries. An arithmetic
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import reduce
+from functools import lru_cache, reduce
+from itertools import accumulate
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
@@ -16,6 +17,7 @@ from numpy.typing import ArrayLike
 from riccati_verify.arithmetic.comparisons import Array, Marks, Read, Scalar, Sides, Verdict
 
 State = TypeVar("State")
+common_shape = lru_cache(maxsize=1024)(np.broadcast_shapes)
 
 
 class Irrational(TypeError):
@@ -304,22 +306,22 @@ class Arithmetic(ABC):
         return self.assemble(values[..., None] * self.identity(values.shape[-1]).entries)
 
     def block(self, rows: Sequence[Sequence[Matrix]]) -> Matrix:
-        leading = np.broadcast_shapes(*(M.entries.shape[:-2] for row in rows for M in row))
+        leading = common_shape(*{M.entries.shape[:-2] for row in rows for M in row})
         strips = [np.concatenate([_spread(M, leading) for M in row], axis=-1) for row in rows]
         return self.assemble(np.concatenate(strips, axis=-2))
 
     def block_diagonal(self, blocks: Sequence[Matrix]) -> Matrix:
         parts = [M.entries for M in blocks]
-        leading = np.broadcast_shapes(*(part.shape[:-2] for part in parts))
-        corners = np.cumsum([(0, 0)] + [part.shape[-2:] for part in parts], axis=0)
-        entries = np.zeros((*leading, *corners[-1]), parts[0].dtype)
-        for part, (top, left), (bottom, right) in zip(parts, corners, corners[1:], strict=False):
-            entries[..., top:bottom, left:right] = part
+        leading = common_shape(*{part.shape[:-2] for part in parts})
+        rows, columns = (list(accumulate((part.shape[axis] for part in parts), initial=0)) for axis in (-2, -1))
+        entries = np.zeros((*leading, rows[-1], columns[-1]), parts[0].dtype)
+        for k, part in enumerate(parts):
+            entries[..., rows[k] : rows[k + 1], columns[k] : columns[k + 1]] = part
         return self.assemble(entries)
 
     def stack(self, matrices: Sequence[Matrix]) -> Matrix:
-        leading = np.broadcast_shapes(self.batch, *{M.entries.shape[:-2] for M in matrices})
-        return matrices[0].arithmetic.assemble(np.stack([_spread(M, leading) for M in matrices]))
+        leading = common_shape(self.batch, *{M.entries.shape[:-2] for M in matrices})
+        return matrices[0].arithmetic.assemble(np.array([_spread(M, leading) for M in matrices]))
 
     def fold(self, start: State, step: Callable[[State, int], State], t: int) -> State:
         return reduce(step, range(t), start)
@@ -359,7 +361,7 @@ class Arithmetic(ABC):
 
     def equality(self, label: str, left: Matrix, right: Matrix, terms: Scalar) -> Sides:
         """The points that say left = right."""
-        shape = np.broadcast_shapes((*self.batch, 1, 1), left.entries.shape, right.entries.shape)
+        shape = common_shape((*self.batch, 1, 1), left.entries.shape, right.entries.shape)
         first, second = (np.moveaxis(np.broadcast_to(M.entries, shape), (-2, -1), (0, 1)) for M in (left, right))
         size = self.magnitude(left) + self.magnitude(right) + terms
         return Sides(label, "=", first, second, size, matrices=(left, right))

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar, Self
+from itertools import cycle
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,12 +21,13 @@ from riccati_verify.arithmetic.interface import Arithmetic, Matrix
 _JITTER = 2.0**-49  # 16 roundings
 _MARGIN = 16  # for a jitter that happens to cancel
 _PATTERNS = 13
+_turns = [cycle(range(_PATTERNS))]  # which pattern the next matrix gets
 
 
 @lru_cache(maxsize=1024)
-def _patterns(shape: tuple[int, ...]) -> Array:
+def _patterns(shape: tuple[int, ...]) -> list[Array]:
     rng, size = np.random.default_rng(shape), (_PATTERNS, *shape)
-    return np.asarray(1 + _JITTER * rng.choice([-1, 1], size) * rng.uniform(1 / 2, 1, size))
+    return list(1 + _JITTER * rng.choice([-1, 1], size) * rng.uniform(1 / 2, 1, size))
 
 
 class ForgivingMatrix(FloatMatrix):
@@ -61,17 +63,17 @@ class ForgivingMatrix(FloatMatrix):
 
     def _finite_part(self) -> tuple[FloatMatrix, Array]:
         """The stack with zero for each matrix that is not finite, and a column that is NaN for those."""
-        is_finite = np.asarray(np.isfinite(self.data).all(axis=(-2, -1)))[..., None]
+        if (finite_entries := np.isfinite(self.data)).all():
+            return FloatMatrix(self.data), np.zeros(1)
+        is_finite = np.asarray(finite_entries.all(axis=(-2, -1)))[..., None]
         return FloatMatrix(np.where(is_finite[..., None], self.data, 0)), np.where(is_finite, 0, np.nan)
 
 
 class JitteredMatrix(ForgivingMatrix):
     __slots__ = ()
-    made: ClassVar[int] = 0
 
     def __init__(self, data: Array) -> None:
-        JitteredMatrix.made += 1
-        self.data = data * _patterns(data.shape[-2:])[self.made % _PATTERNS]
+        self.data = data * _patterns(data.shape[-2:])[next(_turns[0])]
 
     @property
     def T(self) -> Self:
@@ -94,7 +96,7 @@ class Forgiving(Float64):
 class Jittered(Float64):
     @contextmanager
     def precision(self) -> Iterator[None]:
-        JitteredMatrix.made = 0  # so that a case gives the same numbers each time
+        _turns[0] = cycle(range(_PATTERNS))  # so that a case gives the same numbers each time
         yield
 
     def matrix(self, values: ArrayLike) -> Matrix:

@@ -56,6 +56,11 @@ class MpMatrix(FlintMatrix, RoundedMatrix):
         with flint.ctx.workprec(mp.prec + GUARD_BITS):
             return type(self)(self.layout, members=[M.exp().mid() for M in self.members])
 
+    def largest_singular_value(self) -> Scalar:
+        with flint.ctx.workprec(mp.prec + GUARD_BITS):
+            values = list(map(_largest_singular_value, self._finite_members()))
+        return np.fromiter(map(mp.mpf, values), object).reshape(self.layout[:-2])[()]
+
     def eigenvalues(self) -> Array:
         return self.entries[..., 0] if self.shape == (1, 1) else self._spectra(_symmetric_eigenvalues)
 
@@ -63,11 +68,14 @@ class MpMatrix(FlintMatrix, RoundedMatrix):
         return self._spectra(_root_moduli)
 
     def _spectra(self, routine: Callable[[Any], list[Any]]) -> Array:
+        with flint.ctx.workprec(mp.prec + GUARD_BITS):
+            values = [mp.mpf(value) for M in self._finite_members() for value in sorted(routine(M))]
+        return np.array(values, object).reshape(self.layout[:-1])
+
+    def _finite_members(self) -> list[Any]:
         if not all(x.is_finite() for M in self.members for x in M.entries()):
             raise ArithmeticError("a matrix has an entry that is NaN or infinite")
-        with flint.ctx.workprec(mp.prec + GUARD_BITS):
-            values = [mp.mpf(value) for M in self.members for value in sorted(routine(M))]
-        return np.array(values, object).reshape(self.layout[:-1])
+        return self.members
 
     def eigh(self) -> tuple[Array, Self]:
         values, vectors = self._each(mp.eigsy)
@@ -102,6 +110,16 @@ def _svd(M: Any) -> tuple[Any, Any, Any]:
         U, triangle = mp.qr(M * V, mode="skinny")
         values = [triangle[k, k] for k in range(M.cols)]
     return U * mp.diag([mp.sign(x) or 1 for x in values]), mp.matrix(list(map(abs, values))), V.T
+
+
+def _largest_singular_value(M: Any) -> Any:
+    gram = (M * M.transpose() if M.nrows() < M.ncols() else M.transpose() * M).mid()
+    if gram.nrows() == 2:
+        a, b, _, c = gram.entries()
+        top = (a + c + ((a - c) * (a - c) + 4 * b * b).mid().sqrt()) / 2
+    else:
+        top = gram[0, 0] if gram.nrows() == 1 else max(_symmetric_eigenvalues(gram))
+    return top.mid().sqrt().mid()
 
 
 def _symmetric_eigenvalues(M: Any) -> list[Any]:

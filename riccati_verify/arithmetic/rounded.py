@@ -27,7 +27,11 @@ class RoundedMatrix(Matrix):
 
     def largest_singular_value(self) -> Scalar:
         gram = self @ self.T if self.shape[0] < self.shape[1] else self.T @ self
-        return self.arithmetic.apply(SQRT, gram.eigenvalues()[..., -1][()])
+        return self.arithmetic.apply(SQRT, gram.top_eigenvalue())
+
+    def top_eigenvalue(self) -> Scalar:
+        """Of a positive semidefinite matrix."""
+        return self.eigenvalues()[..., -1][()]
 
     def block_norms(self, rows: Sequence[slice], columns: Sequence[slice]) -> Array:
         # Padding with zeros changes no norm, and makes all the blocks one stack.
@@ -64,7 +68,7 @@ class RoundedMatrix(Matrix):
         """Sums M^k C M'^k, twice as many terms each round, until the next power is below the rounding."""
         M, negligible = self, self.arithmetic.number(2) ** -self.arithmetic.bits
         for _ in range(_MOST_DOUBLINGS):
-            if np.all(abs(M.entries) <= negligible):
+            if (abs(M.entries) <= negligible).all():
                 return C
             C, M = C + M @ C @ M.T, M @ M
         raise ArithmeticError("the Stein series does not converge: the matrix is not stable")

@@ -1,5 +1,6 @@
 """The pytest plugin: its options, one test for each claim, and stress campaigns. Load it with `-p`."""
 
+import gc
 import os
 import tempfile
 from collections.abc import Generator
@@ -49,6 +50,9 @@ def pytest_configure(config: pytest.Config) -> None:
     cleanup = ExitStack()
     config.add_cleanup(cleanup.close)
     cleanup.enter_context(threadpool_limits(1))
+    # A search makes millions of short-lived objects; at Python's default, collecting takes a twentieth of the time.
+    cleanup.callback(gc.set_threshold, *gc.get_threshold())
+    gc.set_threshold(20_000)
     scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="riccati-verify-")))
     if not 0 < (seconds := config.option.case_timeout) < float("inf"):
         raise pytest.UsageError(f"the time limit of a case is a positive number of seconds, not {seconds}")

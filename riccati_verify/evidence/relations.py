@@ -10,6 +10,7 @@ import numpy as np
 
 from riccati_verify.arithmetic import Array, Matrix, Scalar, current
 from riccati_verify.arithmetic.comparisons import Sides
+from riccati_verify.arithmetic.interface import common_shape
 
 __all__ = [
     "MADE",
@@ -176,8 +177,9 @@ def points(values: Any) -> Array:
         raise TypeError("expected numbers and got a matrix: take its norm, or use Loewner")
     if isinstance(values, list | tuple):
         arrays = [points(value) for value in values]
-        shape = np.broadcast_shapes(current().batch, *{array.shape for array in arrays})
-        return np.stack([np.broadcast_to(array, shape) for array in arrays]) if arrays else np.empty(0)
+        shape = common_shape(current().batch, *{array.shape for array in arrays})
+        spread = [array if array.shape == shape else np.broadcast_to(array, shape) for array in arrays]
+        return np.stack(spread) if arrays else np.empty(0)
     return current().numbers(values)
 
 

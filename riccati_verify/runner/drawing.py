@@ -5,10 +5,9 @@ from contextlib import suppress
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
-from hypothesis import strategies as st
 
 from riccati_strategies import Case, Tape
-from riccati_strategies.tape import UniformHypothesisDraw
+from riccati_strategies.tape import BytesDraw
 from riccati_verify.evidence import Claim
 from riccati_verify.runner.building import build_from
 
@@ -17,10 +16,8 @@ class _DrawnEnough(BaseException):
     """Ends a Hypothesis run early; it would treat an ordinary exception as a failure, and run the case again."""
 
 
-def draw_cases(
-    claim: Claim, examples: int, seed: int, visit: Callable[[Case, Tape], bool], *, wide: bool = True
-) -> None:
-    """Show `visit` up to so many cases, half of them wide unless told otherwise, until it returns True."""
+def draw_cases(claim: Claim, examples: int, seed: int, visit: Callable[[Case, Tape], bool], *, wide: bool) -> None:
+    """Show `visit` up to so many cases, until it returns True. With `wide`, half of them are wide."""
     crashes: list[Exception] = []
     # Every setting is explicit, since Hypothesis loads another profile when CI is set.
     settings = hypothesis.settings(
@@ -35,17 +32,13 @@ def draw_cases(
         verbosity=Verbosity.quiet,
     )
 
-    @st.composite
-    def cases(source: st.DrawFn) -> tuple[Case, Tape]:
-        draw = UniformHypothesisDraw(source, wide=wide, grow=False)
-        return build_from(claim, draw), draw.played
-
     @hypothesis.seed(seed)
     @settings
-    @hypothesis.given(cases())
-    def example(drawn: tuple[Case, Tape]) -> None:
+    @hypothesis.given(BytesDraw.strategy)
+    def example(octets: bytes) -> None:
         try:
-            done = visit(*drawn)
+            draw = BytesDraw(octets, wide=wide)
+            done = visit(build_from(claim, draw), draw.played)
         except Exception as error:
             crashes.append(error)
             done = True

@@ -1,21 +1,27 @@
 """How much work the audit spends on each claim."""
 
+from math import inf
 from typing import NamedTuple, TypeAlias
+
+from riccati_strategies.reach import CLIMBED, MOST_GRAIN, Reach
 
 Sizes: TypeAlias = tuple[int | None, int | None]  # d (or J) and t; None leaves one at its usual size
 
 
 class Effort(NamedTuple):
-    cases: int  # distinct cases from Hypothesis that must be decided
+    cases: int  # distinct cases that must be decided
+    drawn: int  # of those, at least so many come from Hypothesis, half of them wide
     rechecks: int  # cases unresolved in float64 that go on to mpmath
     small: int  # the largest dimension of a recheck, and of the mpmath cross-check
     sizes: tuple[Sizes, ...] = ()  # each is tried until one such case is decided
+    stretches: int = 0  # cases tried, to take each norm and the gap to the ends of its range
     surveys: int = 0  # stacks of random cases, each of one shape
     climbs: int = 0
+    reaches: tuple[Reach, ...] = CLIMBED  # of the climbs, in turn
+    shapes: int = 2  # surveyed for the start of a climb
     population: int = 16
     generations: int = 8
-    mixed: int = 0  # if given, only among so many of the first `cases` are half of them wide
-    seconds: float = 0  # of processor time, after which a slow claim gets no more sizes, surveys or climbs
+    seconds: float = inf  # of processor time, after which a slow claim gets no more sizes, surveys or climbs
 
 
 class Profile(NamedTuple):
@@ -30,19 +36,26 @@ class Profile(NamedTuple):
 
 _GROWN: tuple[Sizes, ...] = ((12, None), (None, 40))
 _LADDER: tuple[Sizes, ...] = ((7, 12), *_GROWN, (12, 40), (20, None), (None, 100), (32, None))
-_QUICK = Effort(cases=8, rechecks=0, small=2)
-_DEEP = Effort(1000, 20, 12, _LADDER, surveys=40, climbs=8, population=48, generations=30, seconds=10)
+_MODERATE = Reach(True, scales=4, grain=MOST_GRAIN, dimension=2)  # where one short climb gets furthest
+_QUICK = Effort(cases=8, drawn=8, rechecks=0, small=2)
+_SHIPPED = Effort(
+    cases=100, drawn=24, rechecks=0, small=6, sizes=_GROWN, stretches=8,
+    climbs=1, reaches=(_MODERATE,), shapes=1, population=10,
+)  # fmt: skip
+_USERS = Effort(
+    cases=100, drawn=100, rechecks=100, small=12, sizes=_LADDER, stretches=16,
+    surveys=120, climbs=96, population=40, generations=150, seconds=15,
+)  # fmt: skip
+_DEEP = _USERS._replace(cases=1000, drawn=1000, stretches=40)
 
 PROFILES = {
     "quick": Profile(_QUICK, _QUICK),
-    "standard": Profile(
-        Effort(100, 2, 6, _GROWN, climbs=1, mixed=40, seconds=1),
-        Effort(100, 100, 12, _LADDER, surveys=120, climbs=96, population=40, generations=150, seconds=15),
-    ),
+    "standard": Profile(_SHIPPED, _USERS),
     "deep": Profile(
-        _DEEP, Effort(1000, 1000, 12, _LADDER, surveys=1200, climbs=960, population=64, generations=150, seconds=150)
+        _DEEP._replace(rechecks=20, surveys=40, climbs=8, population=48, generations=30, seconds=10),
+        _DEEP._replace(rechecks=1000, surveys=1200, climbs=960, population=64, seconds=150),
     ),
 }
 
 # A shard of a stress campaign is bounded by time, not by a count of cases.
-STRESS = Effort(cases=0, rechecks=0, small=3)
+STRESS = Effort(cases=0, drawn=0, rechecks=0, small=3)

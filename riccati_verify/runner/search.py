@@ -1,7 +1,7 @@
 """The audit of one claim: pinned cases, Hypothesis's cases, larger ones, climbs, false variants, the cross-check."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from hashlib import sha256
@@ -11,7 +11,7 @@ from math import inf
 import numpy as np
 
 from riccati_strategies import Case, Reach, Tape
-from riccati_strategies.reach import CLIMBED, PLAIN, WIDE
+from riccati_strategies.reach import PLAIN, WIDE, WIDEST
 from riccati_verify.arithmetic import Verdict
 from riccati_verify.evidence import Claim
 from riccati_verify.evidence.records import ClaimRecord
@@ -30,6 +30,9 @@ from riccati_verify.runner.trial import Trial
 
 _ROUNDS = 8  # of `cases` examples each, to make up for repeated, skipped and unresolved ones
 _LEAST_ROUND = 50
+_FIRST_CASES = 8
+_MOST_FRUITLESS = 2  # stacks of candidates with no new end
+_CANDIDATES = 128  # from which one case is chosen to stretch the scope
 _SHRINKING_SECONDS = 10
 _ATTEMPTS_AT_A_SIZE = 6
 _SURE_SIZES = 3
@@ -49,7 +52,7 @@ def audit_claim(claim: Claim, profile: Profile, seed: int, *, needs_variant: boo
         unmet = run_pinned(tally)
         if claim.family and not tally.is_violated:
             needed = tally.decided + effort.cases
-            _Audit(tally, effort, seed, rng).run()
+            _Audit(tally, effort, seed, rng).run(needed)
         if not tally.is_violated:
             tally.findings += tally.pooling.run(rng, effort.cases)
             unmet = unmet or tally.pooling.doubt
@@ -107,39 +110,40 @@ class _Audit:
         self.drawn = 0  # Hypothesis's cases that were decided
         self.spent = self._since = 0.0  # on the other moves
         self.sizes: list[Sizes] = []
-        self.climbs = 0
+        self.climbs = self.rounds = 0
 
-    def run(self) -> None:
+    def run(self, needed: int) -> None:
         effort, adjustable = self.effort, adjustable_sizes(self.claim) if self.effort.sizes else set()
         resized = (
             (d if "dimension" in adjustable else None, t if "horizon" in adjustable else None) for d, t in effort.sizes
         )
         self.sizes = [sizes for sizes in dict.fromkeys(resized) if any(sizes)]
         if effort.surveys:
-            self._draw(min(8, effort.cases), "first")
+            self._draw(lambda: self.drawn >= _FIRST_CASES)
             self._survey(effort.surveys // 3)
             self._climb(effort.climbs // 8)
-        if effort.mixed:
-            self._draw(effort.mixed, "mixed")
-        for attempt in range(_ROUNDS):
-            self._draw(effort.cases, attempt, wide=not effort.mixed)
+        self._draw(lambda: self.drawn >= effort.drawn)
         for rung, sizes in enumerate(self.sizes):
             before = self.spent
             self._grow(sizes)
             if rung >= _SURE_SIZES - 1 and self.spent - before > effort.seconds / 30:
                 break  # the next could take all the time that is left for climbing
+        self._stretch()
         self._survey(effort.surveys - effort.surveys // 3)
         self._climb(effort.climbs)
+        self._draw(lambda: self.tally.decided >= needed, wide=False)
+        self._draw(self._has_refuted_variants)
+
+    def _has_refuted_variants(self) -> bool:
+        self.tally.refute_variants()
+        return all(self.tally.refuted.values())
 
     def _is_over(self) -> bool:
         return self.tally.is_violated or self.spent + time.process_time() - self._since > self.effort.seconds
 
-    def _draw(self, needed: int, attempt: object, *, wide: bool = True) -> None:
+    def _draw(self, is_enough: Callable[[], bool], *, wide: bool = True) -> None:
         def is_done() -> bool:
-            if self.tally.is_violated or self.drawn < needed:
-                return self.tally.is_violated
-            self.tally.refute_variants()
-            return needed < self.effort.cases or all(self.tally.refuted.values())
+            return self.tally.is_violated or is_enough()
 
         def visit(case: Case, tape: Tape) -> bool:
             if (key := fingerprint(case)) not in self.visited:
@@ -150,10 +154,12 @@ class _Audit:
                     self.tally.look_for_witnesses(trial, suited(self.hunt.arithmetic, tape))
             return is_done()
 
-        if not is_done():
-            draw_cases(
-                self.claim, max(needed, _LEAST_ROUND), derive_seed(self.seed, self.claim.id, attempt), visit, wide=wide
-            )
+        for _ in range(_ROUNDS):
+            if is_done():
+                return
+            self.rounds += 1
+            seed = derive_seed(self.seed, self.claim.id, self.rounds)
+            draw_cases(self.claim, max(self.effort.cases, _LEAST_ROUND), seed, visit, wide=wide)
 
     def _grow(self, sizes: Sizes) -> None:
         """Decide one case of these sizes. One that takes too long is left out of the scope, with all larger ones."""
@@ -165,6 +171,22 @@ class _Audit:
                     *build(self.claim, self._template(reach, sizes), self.rng), arithmetic
                 ):
                     return
+
+    def _stretch(self) -> None:
+        """Decide cases at the far ends that the scope still lacks: many ends at once or, if that fails, a mild one."""
+        screen, failed, fruitless = self.hunt.screen, False, 0
+        with self._timed():
+            for _ in range(self.effort.stretches):
+                if self._is_over() or fruitless == _MOST_FRUITLESS:
+                    return
+                tape = screen.fresh(self.hunt.template(WIDEST), _CANDIDATES)
+                if stack := screen.build(tape, verify=screen.is_users):
+                    gains, extremity = self.tally.scope.prospects(stack, len(tape.entries))
+                    if not gains.any():
+                        fruitless += 1
+                        continue
+                    tape = tape.member(int(np.argmax(gains / (1 + extremity) ** (2 if failed else 0))))
+                failed = not self.hunt.examine(*build(self.claim, tape.member(0)))
 
     def _survey(self, count: int) -> None:
         """Stacks of random cases over every reach; a third of them are larger than usual."""
@@ -184,12 +206,12 @@ class _Audit:
             while self.climbs < until and self.tally.can_climb and not self._is_over():
                 if self.climbs > effort.climbs / 3 and 0 < self.tally.worst_searched < _LOOSE:
                     return
-                # A single climb should not always be of the same sort.
-                reach = CLIMBED[self.climbs % len(CLIMBED) if effort.climbs > 1 else self.rng.integers(len(CLIMBED))]
+                reach = effort.reaches[self.climbs % len(effort.reaches)]
                 self.climbs += 1
                 grown = self.sizes and self.climbs % 8 == 0
                 sizes = self.sizes[self.rng.integers(len(self.sizes[:3]))] if grown else (reach.dimension, None)
-                self.hunt.ascend(self._template(reach, sizes), 2, effort.population, effort.generations, self._is_over)
+                template = self._template(reach, sizes)
+                self.hunt.ascend(template, effort.shapes, effort.population, effort.generations, self._is_over)
 
     def _template(self, reach: Reach, sizes: Sizes) -> Tape:
         return self.hunt.template(replace(reach, dimension=sizes[0], horizon=sizes[1]))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from math import prod
 from typing import Any, TypeAlias, TypeVar
 
@@ -83,8 +83,8 @@ class Draw(ABC):
     def pick(self, options: ArrayLike, *shape: int) -> Array:
         """An array whose entries are among the options."""
         values = np.asarray(options, float)
-        words = self.words(prod(shape)).astype(int).reshape(self.batch + shape)
-        return np.asarray(values[words * len(values) >> 16])
+        words = self.words(prod(shape)).astype(int)
+        return values[words * len(values) >> 16].reshape(self.batch + shape)
 
     def integers(self, *shape: int, bound: int = 3) -> Array:
         """Entries from -bound to bound."""
@@ -101,7 +101,7 @@ class Draw(ABC):
     def reals(self, *shape: int, bound: int = 2, bits: int | None = None) -> Array:
         """Entries from -bound to bound: integers in a plain case, and of up to `bits` more bits in a fine one."""
         steps = 2 ** min(self.reach.grain, self.reach.grain if bits is None else bits)
-        return np.asarray(np.round(self.signed(*shape) * (bound * steps + 0.499)) / steps + 0.0)
+        return np.asarray(np.rint(self.signed(*shape) * (bound * steps + 0.499)) / steps + 0.0)
 
     @exact
     def positive(self, *shape: int, bound: int = 2) -> Array:
@@ -109,12 +109,12 @@ class Draw(ABC):
         steps = 2**self.reach.grain
         signed = self.signed(*shape)
         value = 1 + signed * np.where(signed < 0, 1, bound - 1 / 2) if steps > 1 else 1 + abs(signed) * bound - 0.499
-        return np.asarray(np.clip(np.round(value * steps), 1, bound * steps) / steps)
+        return np.asarray(np.minimum(np.maximum(np.rint(value * steps), 1), bound * steps) / steps)
 
     def exponents(self, most: float, *shape: int) -> Array:
         """Entries from -most to most, whole unless the case is fine."""
-        exponents = np.clip(self.signed(*shape) * most * _OVERSHOOT, -most, most)
-        return np.asarray(exponents if self.reach.grain else np.round(exponents))
+        exponents = np.minimum(np.maximum(self.signed(*shape) * most * _OVERSHOOT, -most), most)
+        return np.asarray(exponents if self.reach.grain else np.rint(exponents))
 
     @exact
     def scale(self, *, bits: int = SCALE_BITS) -> Array:
@@ -124,23 +124,26 @@ class Draw(ABC):
         self.scale_words.append(self.used)
         exponent = self.exponents(self.reach.scales)
         steps = 2 ** min(bits, self.reach.grain)
-        return np.asarray(2 ** np.floor(exponent) * np.round(2 ** (exponent % 1) * steps) / steps)
+        return np.asarray(2 ** np.floor(exponent) * np.rint(2 ** (exponent % 1) * steps) / steps)
 
     @exact
     def units(self, d: int) -> Array:
         """A power of two for each of d variables: 1 in a plain case, and from 2^-10 to 2^10 in the widest."""
-        return np.asarray(2 ** np.round(self.exponents(self.reach.units, d))) if self.wide else self.zeros(d) + 1
+        return np.asarray(2 ** np.rint(self.exponents(self.reach.units, d))) if self.wide else self.zeros(d) + 1
 
     def zeros(self, *shape: int) -> Array:
         return np.zeros(self.batch + shape)
 
     def eye(self, size: int) -> Array:
-        return self.zeros(size, size) + np.eye(size)
+        return self.zeros(size, size) + _identity(size)
 
     def note(self, regime: str, when: Any = True) -> None:
         """Name a regime that the case is in."""
         if when.any() if isinstance(when, np.ndarray) else when:
             self.regimes.add(regime)
+
+
+_identity = lru_cache(maxsize=16)(np.eye)
 
 
 @cache

@@ -1,6 +1,7 @@
 """Float64 steps that stay exact, and irrational scales rounded in the safe direction."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,10 +43,10 @@ def times(scalar: ArrayLike, M: Array) -> Array:
 
 
 def block_diagonal(blocks: Sequence[Array]) -> Array:
-    corners = np.cumsum([(0, 0)] + [M.shape[-2:] for M in blocks], axis=0)
-    whole = np.zeros((*blocks[0].shape[:-2], *corners[-1]))
-    for M, (top, left), (bottom, right) in zip(blocks, corners, corners[1:], strict=False):
-        whole[..., top:bottom, left:right] = M
+    rows, columns = (list(accumulate((M.shape[axis] for M in blocks), initial=0)) for axis in (-2, -1))
+    whole = np.zeros((*blocks[0].shape[:-2], rows[-1], columns[-1]))
+    for k, M in enumerate(blocks):
+        whole[..., rows[k] : rows[k + 1], columns[k] : columns[k + 1]] = M
     return whole
 
 
@@ -57,6 +58,8 @@ def draw_shears(draw: Draw, d: int) -> tuple[Array, Array]:
     odd, even, half = np.arange(1, d, 2), np.arange(2, d, 2), np.arange(d // 2)
     T = T_inv = draw.eye(d)
     for layer, (rows, columns) in enumerate([(odd - 1, odd), (even, even - 1), (d - 1 - half, half)]):
+        if not len(rows):
+            continue
         shear = draw.zeros(d, d)
         entries = draw.integers if layer else draw.nonzero
         shear[..., rows, columns] = entries(len(rows), bound=1)

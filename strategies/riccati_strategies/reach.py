@@ -28,11 +28,12 @@ class Reach:
 PLAIN = Reach()
 MOST_GRAIN = 10
 MOST_SCALES = 24
+WIDEST = Reach(True, scales=MOST_SCALES)
 
 # The moderate ones matter as much as the extreme ones, where most formulas saturate.
 WIDE = (
     Reach(True, scales=3),
-    Reach(True, scales=MOST_SCALES),
+    WIDEST,
     Reach(True, scales=2, grain=MOST_GRAIN),
     Reach(True, scales=8, units=2),
     Reach(True, scales=MOST_SCALES, units=10),

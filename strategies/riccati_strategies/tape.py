@@ -1,5 +1,6 @@
 """Choices from NumPy or Hypothesis, remembered so that a case can be built again, varied or simplified."""
 
+import io
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -70,9 +71,9 @@ class TapeDraw(Draw):
 class HypothesisDraw(TapeDraw):
     """One case whose shape Hypothesis chooses, integer by integer, and so can shrink."""
 
-    def __init__(self, draw: st.DrawFn, *, wide: bool = False, grow: bool = True) -> None:
+    def __init__(self, draw: st.DrawFn, *, wide: bool = False) -> None:
         self._draw = draw
-        super().__init__(Tape(reach=choose_reach(self._new_index, grow=grow) if wide else PLAIN))
+        super().__init__(Tape(reach=choose_reach(self._new_index) if wide else PLAIN))
 
     def _new_index(self, count: int) -> int:
         return self._draw(st.integers(0, count - 1))
@@ -85,18 +86,24 @@ class HypothesisDraw(TapeDraw):
         return np.random.default_rng(octets).integers(2**16 if octets.any() else 1, size=self.used, dtype=np.uint16)
 
 
-class UniformHypothesisDraw(HypothesisDraw):
-    """For a search that shrinks by itself. The shape is cut from a byte string, which is quicker, and uniform."""
+class BytesDraw(TapeDraw):
+    """One case cut from a string of bytes, which is quick and uniform. It is for a search that shrinks by itself.
 
-    _for_shape = b""
+    Past the end of the string, its first bytes seed the choices. Zeros give the simplest case.
+    """
+
+    strategy = st.binary(min_size=128, max_size=128)
+
+    def __init__(self, octets: bytes, *, wide: bool = True) -> None:
+        self._for_shape = io.BytesIO(octets[:_SHAPE_BYTES])
+        reach = choose_reach(self._new_index, grow=False) if wide else PLAIN
+        rng = np.random.default_rng(int.from_bytes(octets[:16])) if any(octets) else None
+        super().__init__(Tape(entries=np.frombuffer(octets[_SHAPE_BYTES:], "<u2").copy(), reach=reach), rng)
 
     def _new_index(self, count: int) -> int:
-        length = (count.bit_length() + 7) // 8
-        if len(self._for_shape) < length:
-            self._for_shape += self._draw(_SHAPE_BYTES)
-        taken, self._for_shape = self._for_shape[:length], self._for_shape[length:]
-        return int.from_bytes(taken) % count
+        taken = self._for_shape.read(length := (count.bit_length() + 7) // 8)
+        return int.from_bytes(taken) % count if len(taken) == length else super()._new_index(count)
 
 
-_SHAPE_BYTES, _ENTRY_BYTES = st.binary(min_size=48, max_size=48), st.binary(min_size=96, max_size=96)
-_MOST_DRAWN = 768
+_ENTRY_BYTES = st.binary(min_size=96, max_size=96)
+_SHAPE_BYTES, _MOST_DRAWN = 48, 768

@@ -23,7 +23,7 @@ from riccati_strategies import (
     trajectories,
     trajectory_pairs,
 )
-from riccati_strategies.tape import UniformHypothesisDraw
+from riccati_strategies.tape import BytesDraw
 from riccati_verify.runner.case_files import to_case_file
 
 
@@ -133,16 +133,16 @@ def test_each_regime_occurs_and_is_named_truthfully():
 def test_families_reach_their_regimes_and_reject_nothing(family, regimes):
     seen, started, built = set(), [], []
 
-    @given(st.data())
+    @given(BytesDraw.strategy)
     @settings(max_examples=200)
-    def collect(data):
+    def collect(octets):
         started.append(1)
-        seen.update(family.build(UniformHypothesisDraw(data.draw, wide=True, grow=False)).regimes)
+        seen.update(family.build(BytesDraw(octets)).regimes)
         built.append(1)
 
     collect()
     assert regimes <= seen
-    assert len(built) > 0.95 * len(started)
+    assert len(built) == len(started) == 200
 
 
 @given(st.integers(1, 6), st.data())

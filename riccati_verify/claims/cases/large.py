@@ -25,11 +25,37 @@ from riccati_verify.theory.system import SplitSystem
 FEWER_MEMBERS_THAN_DIMENSIONS = {"d": 256, "delta": 1 / 4, "t": 4, "stream": 0}
 
 
-def wide_experiment(d: int, delta: Scalar, t: int, stream: int) -> tuple[Accuracy, int, TwinRuns]:
+class WideExperiment(NamedTuple):
+    """The two sides of (21) and of (22) in each run, and the bounds that its own draws give."""
+
+    N: int
+    covariance_errors: Array
+    covariance_bound: float
+    given_the_start: Array
+    mean_errors: Array
+    mean_bound: float
+    initial_term: Array  # C |e_0|
+    forced_term: Array  # C max |D ξ_t|
+
+
+@once_in_float64
+def wide_experiment(d: int, delta: Scalar, t: int, stream: int) -> WideExperiment:
     """21 runs of Algorithm 1 for A = diag(2, I/2), H = R = I and P_0 = diag(1/k³), with the least N of (20)."""
     system, P0 = one_unstable_mode(d), diagonal(np.arange(1.0, d + 1) ** -3)
     N = least_ensemble_size(P0, system.r_u, delta)
-    return Accuracy.of(system, P0), N, TwinRuns.of(system, P0, N, t, 21, RandomState(stream))
+    accuracy, runs = Accuracy.of(system, P0), TwinRuns.of(system, P0, N, t, 21, RandomState(stream))
+    covariances, means = runs.errors("covariance"), runs.errors("mean")
+    C = accuracy.mean_constant_within(covariances[0, 0])
+    return WideExperiment(
+        N,
+        covariances.sum(axis=0).max(axis=0),
+        accuracy.covariance_bound(N, delta),
+        accuracy.covariance_error_within(covariances[0, 0]),
+        means.sum(axis=0).max(axis=0),
+        accuracy.mean_bound(N, delta),
+        C * means[0, 0],
+        C * runs.forcing(),
+    )
 
 
 SCALAR_BLOCKS = {"block": GROWING, "link": [[1]], "P0": [[5 / 4]], "J": 64, "alpha": 2.0}

@@ -20,7 +20,6 @@ from riccati_verify.claims.cases.sampled import (
     sampled_starts,
     start,
 )
-from riccati_verify.claims.cases.simulations import once_in_float64
 from riccati_verify.evidence import AtMost, Evidence, Rarely, SampledSlope, claim
 from riccati_verify.theory.constants.accuracy import Accuracy, covariance_error
 from riccati_verify.theory.constants.spans import in_float64
@@ -114,15 +113,6 @@ def covariance_dimension(d: int, decay: int, seed: int) -> Evidence:
     return Rarely(errors > bound, delta, unlike={"Δ_N of order 1/N": errors > bound / N**0.5})
 
 
-@once_in_float64
-def _wide_covariance_errors(d: int, delta: Scalar, t: int, stream: int) -> tuple[int, Array, float, Array]:
-    """N, the left side of (21) in each run, its right side, and the bounds for the initial errors that occurred."""
-    accuracy, N, runs = wide_experiment(d, delta, t, stream)
-    errors = runs.errors("covariance")
-    bounds = accuracy.covariance_error_within(errors[0, 0])
-    return N, errors.sum(axis=0).max(axis=0), accuracy.covariance_bound(N, delta), bounds
-
-
 @claim(
     "thm3.few-members", equations=(20, 21), kind="probability", constant="ours", pinned=[FEWER_MEMBERS_THAN_DIMENSIONS]
 )
@@ -133,7 +123,8 @@ def with_few_members(d: int, delta: Scalar, t: int, stream: int) -> Iterator[Evi
     Its errors over the first five times obey (21), and in each run they are at most our constant times the initial
     error of that run.
     """
-    N, errors, bound, for_each_run = _wide_covariance_errors(d, delta, t, stream)
-    yield AtMost(N, d - 1, ranked=False, label="N < d")
-    yield Rarely(errors > bound, delta, label="(21)")
+    runs = wide_experiment(d, delta, t, stream)
+    errors, for_each_run = runs.covariance_errors, runs.given_the_start
+    yield AtMost(runs.N, d - 1, ranked=False, label="N < d")
+    yield Rarely(errors > runs.covariance_bound, delta, label="(21)")
     yield AtMost(errors, for_each_run, label="given the initial error", unlike={"half the constant": for_each_run / 2})

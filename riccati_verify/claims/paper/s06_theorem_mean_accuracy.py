@@ -286,14 +286,6 @@ def duhamel(
     yield Equal((forecast_error, analysis_error, xi + steps[t]), last, label="the recursion in error coordinates")
 
 
-@once_in_float64
-def _wide_mean_errors(d: int, delta: Scalar, t: int, stream: int) -> tuple[Array, float, Array, Array]:
-    """The left side of (22) in each run, its right side, and the two terms of the bound for that run's draws."""
-    accuracy, N, runs = wide_experiment(d, delta, t, stream)
-    errors, C = runs.errors("mean"), accuracy.mean_constant_within(norm(runs.initial_error))
-    return errors.sum(axis=0).max(axis=0), accuracy.mean_bound(N, delta), C * errors[0, 0], C * runs.forcing()
-
-
 @claim(
     "thm6.few-members", equations=(20, 22), kind="probability", constant="ours", pinned=[FEWER_MEMBERS_THAN_DIMENSIONS]
 )
@@ -303,8 +295,9 @@ def with_few_members(d: int, delta: Scalar, t: int, stream: int) -> Iterator[Evi
 
     The errors over the first five times obey (22), and in each run they are at most C (|e_0| + max |D ξ_t|).
     """
-    errors, bound, initial, forced = _wide_mean_errors(d, delta, t, stream)
-    yield Rarely(errors > bound, delta, label="(22)")
+    runs = wide_experiment(d, delta, t, stream)
+    errors, initial, forced = runs.mean_errors, runs.initial_term, runs.forced_term
+    yield Rarely(errors > runs.mean_bound, delta, label="(22)")
     wrong = {"the term in e_0 dropped": forced, "the term in D dropped": initial}
     yield AtMost(errors, initial + forced, label="given the draws", unlike=wrong)
 
