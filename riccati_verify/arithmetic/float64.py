@@ -36,7 +36,8 @@ class FloatMatrix(RoundedMatrix):
         return type(self)(self.data.mT)
 
     def __matmul__(self, other: Matrix) -> Self:
-        return type(self)(self.data @ self._operand(other).data)
+        left, right = self.data, (other if type(other) is type(self) else self._operand(other)).data
+        return type(self)(left.dot(right) if left.ndim == right.ndim == 2 else left @ right)  # `dot` starts sooner
 
     def __add__(self, other: Matrix) -> Self:
         return type(self)(self.data + self._conforming(other).data)

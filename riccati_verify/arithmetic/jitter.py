@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import cycle
 from typing import Self
 
 import numpy as np
@@ -21,7 +20,17 @@ from riccati_verify.arithmetic.interface import Arithmetic, Matrix
 _JITTER = 2.0**-49  # 16 roundings
 _MARGIN = 16  # for a jitter that happens to cancel
 _PATTERNS = 13
-_turns = [cycle(range(_PATTERNS))]  # which pattern the next matrix gets
+
+
+@dataclass
+class _Meter:
+    """Counts the jittered matrices. That measures a claim's work and, unlike time, is the same on every machine."""
+
+    made: int = 0
+    before_this_run: int = 0
+
+
+METER = _Meter()
 
 
 @lru_cache(maxsize=1024)
@@ -73,7 +82,8 @@ class JitteredMatrix(ForgivingMatrix):
     __slots__ = ()
 
     def __init__(self, data: Array) -> None:
-        self.data = data * _patterns(data.shape[-2:])[next(_turns[0])]
+        METER.made += 1
+        self.data = data * _patterns(data.shape[-2:])[(METER.made - METER.before_this_run) % _PATTERNS]
 
     @property
     def T(self) -> Self:
@@ -96,7 +106,7 @@ class Forgiving(Float64):
 class Jittered(Float64):
     @contextmanager
     def precision(self) -> Iterator[None]:
-        _turns[0] = cycle(range(_PATTERNS))  # so that a case gives the same numbers each time
+        METER.before_this_run = METER.made  # so that a case gives the same numbers each time
         yield
 
     def matrix(self, values: ArrayLike) -> Matrix:

@@ -21,6 +21,7 @@ class Effort(NamedTuple):
     shapes: int = 2  # surveyed for the start of a climb
     population: int = 16
     generations: int = 8
+    work: float = inf  # matrices that the claim may compute in one climb; a stack counts as one
     seconds: float = inf  # of processor time, after which a slow claim gets no more sizes, surveys or climbs
 
 
@@ -40,7 +41,7 @@ _MODERATE = Reach(True, scales=4, grain=MOST_GRAIN, dimension=2)  # where one sh
 _QUICK = Effort(cases=8, drawn=8, rechecks=0, small=2)
 _SHIPPED = Effort(
     cases=100, drawn=24, rechecks=0, small=6, sizes=_GROWN, stretches=8,
-    climbs=1, reaches=(_MODERATE,), shapes=1, population=10,
+    climbs=1, reaches=(_MODERATE,), shapes=1, generations=16, work=8000,
 )  # fmt: skip
 _USERS = Effort(
     cases=100, drawn=100, rechecks=100, small=12, sizes=_LADDER, stretches=16,

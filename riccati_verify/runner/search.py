@@ -13,6 +13,7 @@ import numpy as np
 from riccati_strategies import Case, Reach, Tape
 from riccati_strategies.reach import PLAIN, WIDE, WIDEST
 from riccati_verify.arithmetic import Verdict
+from riccati_verify.arithmetic.jitter import METER
 from riccati_verify.evidence import Claim
 from riccati_verify.evidence.records import ClaimRecord
 from riccati_verify.runner.building import adjustable_sizes, build
@@ -210,8 +211,15 @@ class _Audit:
                 self.climbs += 1
                 grown = self.sizes and self.climbs % 8 == 0
                 sizes = self.sizes[self.rng.integers(len(self.sizes[:3]))] if grown else (reach.dimension, None)
-                template = self._template(reach, sizes)
-                self.hunt.ascend(template, effort.shapes, effort.population, effort.generations, self._is_over)
+                self._ascend(self._template(reach, sizes))
+
+    def _ascend(self, template: Tape) -> None:
+        effort, limit = self.effort, METER.made + self.effort.work
+
+        def is_over() -> bool:
+            return METER.made > limit or self._is_over()
+
+        self.hunt.ascend(template, effort.shapes, effort.population, effort.generations, is_over)
 
     def _template(self, reach: Reach, sizes: Sizes) -> Tape:
         return self.hunt.template(replace(reach, dimension=sizes[0], horizon=sizes[1]))

@@ -92,7 +92,7 @@ class BytesDraw(TapeDraw):
     Past the end of the string, its first bytes seed the choices. Zeros give the simplest case.
     """
 
-    strategy = st.binary(min_size=128, max_size=128)
+    length = 64
 
     def __init__(self, octets: bytes, *, wide: bool = True) -> None:
         self._for_shape = io.BytesIO(octets[:_SHAPE_BYTES])
@@ -106,4 +106,4 @@ class BytesDraw(TapeDraw):
 
 
 _ENTRY_BYTES = st.binary(min_size=96, max_size=96)
-_SHAPE_BYTES, _MOST_DRAWN = 48, 768
+_SHAPE_BYTES, _MOST_DRAWN = 32, 768

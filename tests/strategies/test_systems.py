@@ -133,7 +133,7 @@ def test_each_regime_occurs_and_is_named_truthfully():
 def test_families_reach_their_regimes_and_reject_nothing(family, regimes):
     seen, started, built = set(), [], []
 
-    @given(BytesDraw.strategy)
+    @given(st.binary(min_size=BytesDraw.length, max_size=BytesDraw.length))
     @settings(max_examples=200)
     def collect(octets):
         started.append(1)
