@@ -40,7 +40,7 @@ _LADDER: tuple[Sizes, ...] = ((7, 12), *_GROWN, (12, 40), (20, None), (None, 100
 _MODERATE = Reach(True, scales=4, grain=MOST_GRAIN, dimension=2)  # where one short climb gets furthest
 _QUICK = Effort(cases=8, drawn=8, rechecks=0, small=2)
 _SHIPPED = Effort(
-    cases=100, drawn=24, rechecks=0, small=6, sizes=_GROWN, stretches=8,
+    cases=100, drawn=24, rechecks=0, small=6, sizes=_GROWN, stretches=10,
     climbs=1, reaches=(_MODERATE,), shapes=1, generations=16, work=8000,
 )  # fmt: skip
 _USERS = Effort(

@@ -1,6 +1,5 @@
 """The ranges that the decided cases of a claim covered: sizes, norms, and the distance from the unit circle."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from math import inf
 from typing import Any, TypeAlias
@@ -13,7 +12,6 @@ from riccati_verify.runner.inputs import is_matrix
 
 Ranges: TypeAlias = dict[str, tuple[float, float]]
 _FIRST = ("d", "J", "t", "N", "gap")
-_FAR = 2.0**20
 _SPECTRA_OF_A_STACK = 4  # eigenvalues cost as much as many claims do, so a stack's gap is taken from its first cases
 
 
@@ -88,27 +86,12 @@ class Scope:
         for system in systems(case):
             self._add_gaps(of_chosen(np.asarray(system.A, float), 2)[:_SPECTRA_OF_A_STACK])
 
-    def prospects(self, stack: Case, count: int) -> tuple[Array, Array]:
-        """For each case of a stack: how many far ends it would add to the scope, and how extreme it is in all.
-
-        The far ends are the norms 2^-20 and 2^20, and the gap 2^-20.
-        """
-        measures = [(name, _frobenius(M)) for name, M in matrices(stack)]
-        measures += [("gap", _gaps(np.asarray(system.A, float))) for system in systems(stack)]
-        reached: defaultdict[tuple[str, str], Array] = defaultdict(lambda: np.zeros(count, bool))
-        for name, values in measures:
-            least, greatest = self._ranges.get(name, (inf, 0))
-            reached[name, "low"] |= (least > 1 / _FAR) & (values > 0) & (values <= 1 / _FAR)
-            reached[name, "high"] |= (greatest < _FAR) & (values >= 2 * _FAR)  # this norm exceeds the scope's
-        octaves = (abs(np.log2(np.where(values > 0, values, 1))) for _, values in measures)
-        return sum(reached.values(), np.zeros(count)), sum(octaves, np.zeros(count))
-
     def _add_norms(self, name: str, stack: Array) -> None:
         """The Frobenius norm brackets the norm, so few of a stack need their singular values."""
         if not stack.size:
             return
         (least, greatest), rank = self._ranges.get(name, (inf, 0)), min(stack.shape[-2:])
-        frobenius = _frobenius(stack)
+        frobenius = frobenius_norms(stack)
         extreme = (frobenius > greatest) | (frobenius < least * rank**0.5)
         if extreme.any():
             self._extend(name, np.linalg.svd(stack[extreme], compute_uv=False)[:, 0].tolist())
@@ -116,7 +99,7 @@ class Scope:
     def _add_gaps(self, stack: Array) -> None:
         """float64 only nominates: it moves the eigenvalues of a Jordan block by far more than the least gaps."""
         least, greatest = self._ranges.get("gap", (inf, 0))
-        estimates = _gaps(stack)
+        estimates = rough_gaps(stack)
         for A in stack[(estimates < least * 0.99) | (estimates > greatest * 1.01)] if stack.size else ():
             with using(Mpmath()):
                 self._extend("gap", [float(abs(matrix(A).moduli() - 1).min())])
@@ -126,12 +109,12 @@ class Scope:
             self._ranges[name] = min(values), max(values)
 
 
-def _frobenius(M: Array) -> Array:
+def frobenius_norms(M: Array) -> Array:
     with np.errstate(over="ignore"):
         return np.asarray(np.sqrt((M * M).sum(axis=(-2, -1))))
 
 
-def _gaps(A: Array) -> Array:
+def rough_gaps(A: Array) -> Array:
     return np.asarray(abs(abs(np.linalg.eigvals(A)) - 1).min(axis=-1, initial=inf))
 
 

@@ -19,6 +19,7 @@ from riccati_verify.evidence.records import ClaimRecord
 from riccati_verify.runner.building import adjustable_sizes, build
 from riccati_verify.runner.drawing import draw_cases
 from riccati_verify.runner.errors import noting_crashes
+from riccati_verify.runner.far_ends import FarEnds
 from riccati_verify.runner.findings import describe
 from riccati_verify.runner.hunt import Hunt
 from riccati_verify.runner.inputs import fingerprint
@@ -174,20 +175,18 @@ class _Audit:
                     return
 
     def _stretch(self) -> None:
-        """Decide cases at the far ends that the scope still lacks: many ends at once or, if that fails, a mild one."""
-        screen, failed, fruitless = self.hunt.screen, False, 0
+        """Decide cases at the far ends of the ranges, where the scope still lacks them."""
+        screen, far_ends, fruitless = self.hunt.screen, FarEnds(), 0
         with self._timed():
             for _ in range(self.effort.stretches):
                 if self._is_over() or fruitless == _MOST_FRUITLESS:
                     return
                 tape = screen.fresh(self.hunt.template(WIDEST), _CANDIDATES)
-                if stack := screen.build(tape, verify=screen.is_users):
-                    gains, extremity = self.tally.scope.prospects(stack, len(tape.entries))
-                    if not gains.any():
-                        fruitless += 1
-                        continue
-                    tape = tape.member(int(np.argmax(gains / (1 + extremity) ** (2 if failed else 0))))
-                failed = not self.hunt.examine(*build(self.claim, tape.member(0)))
+                stack = screen.build(tape, verify=screen.is_users)
+                if (index := far_ends.choose(stack, self.tally.scope.ranges) if stack else 0) is None:
+                    fruitless += 1
+                elif not self.hunt.examine(*build(self.claim, tape.member(index))):
+                    far_ends.one_at_a_time = True
 
     def _survey(self, count: int) -> None:
         """Stacks of random cases over every reach; a third of them are larger than usual."""

@@ -54,26 +54,30 @@ def _give_up(*_):
     raise _Stuck
 
 
+def _status_in_time(claim, profile):
+    signal.signal(signal.SIGPROF, _give_up)
+    signal.setitimer(signal.ITIMER_PROF, LIMIT_SECONDS)
+    try:
+        return audit(claim, profile).status
+    except _Stuck:
+        return "error"
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
 def gravest_alarm(claims, profile):
     """What the claims make of the loaded source, and the id of one that says so; None if they all hold.
 
     The claims on the paper go first. The search for a violation goes on past an undecided claim, and past two crashes.
     """
     alarms, crashes = {}, 0
-    signal.signal(signal.SIGPROF, _give_up)
-    try:
-        for claim in sorted(claims, key=_is_ours):
-            signal.setitimer(signal.ITIMER_PROF, LIMIT_SECONDS)
-            status = audit(claim, profile).status
-            if status == "violated":
-                return VIOLATIONS[_is_ours(claim)], claim.id
-            alarms.setdefault(status, claim.id)
-            if (crashes := crashes + (status == "error")) > 2:
-                break
-    except _Stuck:
-        alarms["error"] = claim.id
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+    for claim in sorted(claims, key=_is_ours):
+        status = _status_in_time(claim, profile)
+        if status == "violated":
+            return VIOLATIONS[_is_ours(claim)], claim.id
+        alarms.setdefault(status, claim.id)
+        if (crashes := crashes + (status == "error")) > 2:
+            break
     return next(((outcome, alarms[status]) for status, outcome in OTHER_ALARMS.items() if status in alarms), None)
 
 

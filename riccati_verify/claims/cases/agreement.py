@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from riccati_verify.arithmetic import Matrix, norm
+from riccati_verify.arithmetic import Matrix, Scalar, norm
 from riccati_verify.evidence import AtMost
 from riccati_verify.evidence.relations import magnitude, points
 
@@ -28,3 +28,8 @@ def agree(
     allowed = DIGITS * (size + magnitude(terms))
     wrong = {name: partial(agree, left, other, terms=terms) for name, other in (unlike or {}).items()}
     return AtMost(gap, allowed, terms=allowed, trivial=allowed == 0, ranked=False, label=label, unlike=wrong)
+
+
+def nearly_at_most(actual: Scalar, bound: Scalar, label: str) -> AtMost:
+    """actual ≤ bound to nine digits. For a bound that most cases attain, where float64 could decide no tie."""
+    return AtMost(actual, bound * (1 + DIGITS), terms=bound, trivial=bound == 0, ranked=False, label=label)

@@ -132,10 +132,10 @@ class Certified:
         return steady_deviation(self.model, self.reference.P0)
 
 
-def largest_products(factors: Matrix, size: Callable[[Matrix], Scalar] = norm) -> Array:
-    """For n = 1, 2, ..., the largest norm of a product of n consecutive factors of a stack."""
+def largest_products(factors: Matrix, size: Callable[[Matrix], Scalar] = norm, longest: int | None = None) -> Array:
+    """For n = 1, 2, ..., `longest`, the largest norm of a product of n consecutive factors of a stack."""
     products, largest = factors.entries, [size(factors).max(axis=0)]
-    for n in range(1, len(products)):
+    for n in range(1, min(len(products), longest or len(products))):
         products = factors.entries[n:] @ products[:-1]
         largest.append(size(matrix(products)).max(axis=0))
     return np.array(largest)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import islice
 
-import numpy as np
 from numpy.random import RandomState
 
 from riccati_verify.arithmetic import Array, Matrix, Scalar, eye, log, matrix, norm, number
@@ -27,11 +26,15 @@ from riccati_verify.theory.system import SplitSystem, System
 
 
 @once_in_float64
-def _uncoupled_errors(a: Scalar, J: int, N: int, stream: int) -> Array:
-    """The left side of (61) in 256 runs. With no coupling, Algorithm 2 is Algorithm 1 in each block."""
+def _uncoupled_errors(a: Scalar, J: int, N: int, stream: int) -> tuple[Array, Array]:
+    """The left side of (61) in 256 runs, and the largest initial error of each.
+
+    With no coupling, Algorithm 2 is Algorithm 1 in each block.
+    """
     I = eye(1)
     errors = TwinRuns.of(System(a * I, I, I), (a**2 - 1) * I, N, 1, 256 * J, RandomState(stream)).errors("covariance")
-    return np.asarray(errors.reshape(2, 2, 256, J).max(axis=-1).sum(axis=0).max(axis=0))
+    largest = errors.reshape(2, 2, 256, J).max(axis=-1)
+    return largest.sum(axis=0).max(axis=0), largest[0, 0]
 
 
 @claim(
@@ -48,7 +51,9 @@ def sampling_law(a: Scalar, J: int, N: int, stream: int) -> Iterator[Evidence]:
     Here s is the largest relative error of J sample variances. Runs of Algorithm 2 follow its exact χ² law, whose
     median approaches 2 √(log J / (N-1)) from below, within a share log log J / (2 log J).
     """
-    errors = _uncoupled_errors(a, J, N, stream)
+    errors, initial = _uncoupled_errors(a, J, N, stream)
+    law, eta = float(sampling_constant(a) / (a**2 - 1)) * initial, initial / float(a**2)
+    yield AtMost([law / (1 + eta), errors], [errors, law / (1 - eta)], label="each run")
     for chance in (1 / 2, 1 / 8):
         high, low = (variance_error_quantile(N, J, probability) for probability in (chance, 1 - chance))
         above = errors > float(sampling_constant(a) * high / (1 - high * (1 - a**-2)))

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from riccati_verify.arithmetic import Matrix, Scalar, entry, eye, matrix, sqrt, zeros
+from riccati_strategies import GivenSystem
+from riccati_verify.arithmetic import Matrix, Scalar, entry, eye, matrix, maximum, minimum, norm, sqrt, zeros
+from riccati_verify.claims.cases.agreement import nearly_at_most
 from riccati_verify.claims.cases.ensembles import (
     BIAS_ALONE,
     SAMPLING_ALONE,
@@ -17,13 +19,15 @@ from riccati_verify.claims.cases.named import GROWING
 from riccati_verify.claims.cases.reference import reference_of
 from riccati_verify.claims.cases.weak_coupling import Starts
 from riccati_verify.evidence import AtMost, claim
-from riccati_verify.theory.blocks import decay_weights, kernel
+from riccati_verify.theory.blocks import decay_weights, kernel, largest_diagonal_block
 from riccati_verify.theory.closed_forms.comparison import ThreeFlows
+from riccati_verify.theory.closed_forms.localized_flow import localized_trajectory
 from riccati_verify.theory.constants.localized_accuracy import ProofConstants, Thresholds
 from riccati_verify.theory.constants.majorant import BlockNorm, Majorant, certified, largest_start
 from riccati_verify.theory.ensemble import Ensemble, thin_analysis
-from riccati_verify.theory.localized import BlockModel
-from riccati_verify.theory.riccati import analysis, gain
+from riccati_verify.theory.localized import BlockModel, blockwise
+from riccati_verify.theory.riccati import analysis, gain, propagator, riccati
+from riccati_verify.theory.steady import steady_state
 from riccati_verify.theory.system import SplitSystem
 
 
@@ -145,6 +149,37 @@ def with_the_constants_of_the_proof(
         unlike={"no ε term": lambda: bound(errors[0], 0), "no term in e_0": lambda: bound(0, epsilon)},
     )
     yield AtMost(errors, proof.radius / 4, terms=reference.p, label="(218)")
+
+
+@claim(
+    "thm51.proof_steps",
+    equations=(183, 190, 222, 223, 225),
+    kind="bound",
+    constant="paper",
+    cases=certified_ensembles(max_t=40, max_block=1),
+    pinned=[pinned_chain(chain_of(J, 4.0, GivenSystem.of(9 / 8, 1)), 40, fraction=1, offset=1) for J in (1, 5)],
+    stacked=True,
+)
+def steps_of_the_proof(model: BlockModel, t: int, fraction: Scalar, correlation: Matrix) -> Iterator[AtMost]:
+    """On those blocks the constants do what the proof asks of them. In every block Φ^t has a slope of at most
+    C_Φ λ^t at the lower end of the class, where it is steepest. At the upper end, |ζ_j| ≤ c_ζ ε for ε ≤ 1.
+
+    The sum in (225) is at most its closed form, which at the thresholds (222) is at most ϑ_loc / 4.
+    """
+    proof, variances = ProofConstants.of(model.blocks), [norm(steady_state(block)) for block in model.blocks]
+    low, high = minimum(variances) / 2, 2 * maximum(variances)
+    slopes = [norm(propagator(block, low * eye(1), t)) ** 2 for block in model.blocks]
+    yield AtMost(slopes, proof.C * proof.rate**t, label="(183)", unlike={"C_Φ = 1": proof.rate**t})
+    yield AtMost(low, minimum(variances) - proof.radius, ranked=False, label="(190) is inside the class")
+
+    coupled, P = model.with_epsilon(fraction), high * correlation
+    zeta = localized_trajectory(coupled, P, 1)[1] - blockwise(riccati, model, P)
+    yield AtMost(largest_diagonal_block(zeta, model.states), proof.defect * fraction, terms=high, label="(223)")
+
+    theta, epsilon = proof.thresholds
+    summed = proof.C * (proof.rate**t * theta + sum(proof.rate**s for s in range(t)) * proof.defect * epsilon)
+    yield nearly_at_most(summed, proof.bound(theta, epsilon, t), "(225)")
+    yield nearly_at_most(proof.bound(theta, epsilon, 0), proof.radius / 4, "(222)")
 
 
 @claim(

@@ -6,6 +6,7 @@ docs/constants/uniform.md derives them.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from riccati_verify.arithmetic import Scalar, inv, maximum, norm, number, smallest_eigenvalue, sqrt
 from riccati_verify.theory.constants.hyperbolicity import decay_constants
@@ -48,6 +49,15 @@ class BlockParameters:
         return self.g * self.C**2 / (1 - self.gamma_s**2)
 
 
+class ProductBounds(NamedTuple):
+    """The steps to a bound on B_t(P), in the order of the proof."""
+
+    cross: Scalar  # the left side of (122)
+    top: Scalar  # the unstable block row of B_t(P) L_F, (110)
+    bottom: Scalar  # its stable block row
+    whole: Scalar  # B_t(P), in the block's own coordinates
+
+
 @dataclass(frozen=True)
 class UniformClass:
     """Bounds along the flow from every member of C(p, p̄), in every block that meets the parameters."""
@@ -76,6 +86,9 @@ class UniformClass:
 
     def product_bound(self, t: int) -> Scalar:
         """Bounds |B_t(P)| in the block's own coordinates."""
+        return self.steps(t).whole
+
+    def steps(self, t: int) -> ProductBounds:
         b = self.blocks
         overlap = sum(b.gamma_u ** (t - l) * b.gamma_s**l for l in range(t))
         return self._assembled(b.C * b.gamma_u**t, b.C * b.gamma_s**t, overlap)
@@ -84,18 +97,18 @@ class UniformClass:
     def initial_loop_constant(self) -> Scalar:
         """A C with |B_t(P)| ≤ C ρ_B^t for all t."""
         b = self.blocks
-        return self._assembled(b.C, b.C, b.gamma_u / (b.rho - b.gamma_u))
+        return self._assembled(b.C, b.C, b.gamma_u / (b.rho - b.gamma_u)).whole
 
     @cached_property
     def loop_constant(self) -> Scalar:
         """C_B of (182), for products from any time. Its square is C_Φ of (183) and (184)."""
         return self.invariant.initial_loop_constant
 
-    def _assembled(self, backward: Scalar, forward: Scalar, overlap: Scalar) -> Scalar:
+    def _assembled(self, backward: Scalar, forward: Scalar, overlap: Scalar) -> ProductBounds:
         """The bound on B_t(P) by its two block rows, given bounds on A_u^-t, on A_s^t and on Σ γ_u^(t-l) γ_s^l."""
         b, f = self.blocks, self.tilt
         cross = b.g * b.C**2 * overlap + f * b.w * backward  # (122)
         inverse = resolvent_bound(self.p_bar * b.w)  # (126)
         top = self.unstable_ceiling * sqrt((backward / self.p) ** 2 + (cross * inverse) ** 2)
         bottom = forward * (inverse + (f * backward + self.p_bar * cross) * top)
-        return b.kappa * (f + sqrt(f**2 + 4)) / 2 * sqrt(top**2 + bottom**2)
+        return ProductBounds(cross, top, bottom, b.kappa * (f + sqrt(f**2 + 4)) / 2 * sqrt(top**2 + bottom**2))
