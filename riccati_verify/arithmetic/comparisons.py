@@ -61,9 +61,10 @@ class Points:
         self.shapes = [np.broadcast(np.empty(batch), s.left, s.right, s.terms, s.trivial).shape for s in parts]
         counts = [prod(shape[: len(shape) - len(batch)]) for shape in self.shapes]
         self.spans = [slice(stop - count, stop) for count, stop in zip(counts, accumulate(counts), strict=True)]
-        numbers, flags = np.empty((3, sum(counts), *batch), dtype), np.zeros((4, sum(counts), *batch), bool)
+        size = sum(counts), *batch
+        numbers: list[Array] = [np.empty(size, dtype) for _ in range(3)]
         self.left, self.right, self.terms = numbers
-        self.trivial, self.advisory, self.equality, self.ranked = flags
+        self.trivial, self.advisory, self.equality, self.ranked = (np.zeros(size, bool) for _ in range(4))
         wholes = self.left, self.right, self.terms, self.trivial
         for sides, shape, span in zip(parts, self.shapes, self.spans, strict=True):
             for whole, values in zip(wholes, (sides.left, sides.right, sides.terms, sides.trivial), strict=True):

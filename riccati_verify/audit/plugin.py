@@ -47,7 +47,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     # The matrices are small, so BLAS threads only fight with the workers. Workers inherit the variable.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    os.environ.setdefault("MALLOC_TOP_PAD_", str(2**26))  # or glibc returns each large stack's pages, and asks again
     cleanup = ExitStack()
     config.add_cleanup(cleanup.close)
     cleanup.enter_context(threadpool_limits(1))

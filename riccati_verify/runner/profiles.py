@@ -3,8 +3,6 @@
 from math import inf
 from typing import NamedTuple, TypeAlias
 
-from riccati_strategies.reach import CLIMBED, MOST_GRAIN, Reach
-
 Sizes: TypeAlias = tuple[int | None, int | None]  # d (or J) and t; None leaves one at its usual size
 
 
@@ -17,7 +15,7 @@ class Effort(NamedTuple):
     stretches: int = 0  # cases tried, to take each norm and the gap to the ends of its range
     surveys: int = 0  # stacks of random cases, each of one shape
     climbs: int = 0
-    reaches: tuple[Reach, ...] = CLIMBED  # of the climbs, in turn
+    moderate: bool = False  # whether they keep to the scales at which a short climb gets furthest
     shapes: int = 2  # surveyed for the start of a climb
     population: int = 16
     generations: int = 8
@@ -37,11 +35,10 @@ class Profile(NamedTuple):
 
 _GROWN: tuple[Sizes, ...] = ((12, None), (None, 40))
 _LADDER: tuple[Sizes, ...] = ((7, 12), *_GROWN, (12, 40), (20, None), (None, 100), (32, None))
-_MODERATE = Reach(True, scales=4, grain=MOST_GRAIN, dimension=2)  # where one short climb gets furthest
 _QUICK = Effort(cases=8, drawn=8, rechecks=0, small=2)
 _SHIPPED = Effort(
     cases=100, drawn=24, rechecks=0, small=6, sizes=_GROWN, stretches=10,
-    climbs=1, reaches=(_MODERATE,), shapes=1, generations=16, work=8000,
+    climbs=1, moderate=True, shapes=1, generations=16, work=8000,
 )  # fmt: skip
 _USERS = Effort(
     cases=100, drawn=100, rechecks=100, small=12, sizes=_LADDER, stretches=16,

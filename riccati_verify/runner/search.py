@@ -11,7 +11,7 @@ from math import inf
 import numpy as np
 
 from riccati_strategies import Case, Reach, Tape
-from riccati_strategies.reach import PLAIN, WIDE, WIDEST
+from riccati_strategies.reach import CLIMBED, MODERATE, PLAIN, WIDE, WIDEST
 from riccati_verify.arithmetic import Verdict
 from riccati_verify.arithmetic.jitter import METER
 from riccati_verify.evidence import Claim
@@ -33,6 +33,7 @@ from riccati_verify.runner.trial import Trial
 _ROUNDS = 8  # of `cases` examples each, to make up for repeated, skipped and unresolved ones
 _LEAST_ROUND = 50
 _FIRST_CASES = 8
+_SMALL_STACK = 12
 _MOST_FRUITLESS = 2  # stacks of candidates with no new end
 _CANDIDATES = 128  # from which one case is chosen to stretch the scope
 _SHRINKING_SECONDS = 10
@@ -133,8 +134,17 @@ class _Audit:
         self._stretch()
         self._survey(effort.surveys - effort.surveys // 3)
         self._climb(effort.climbs)
-        self._draw(lambda: self.tally.decided >= needed, wide=False)
+        self._top_up(needed)
         self._draw(self._has_refuted_variants)
+
+    def _top_up(self, needed: int) -> None:
+        """Decide plain cases until there are enough: in small stacks while that works, and then one by one."""
+        tally, screen, before = self.tally, self.hunt.screen, -1
+        if self.claim.stacked and self.hunt.arithmetic.rough and tally.can_screen:
+            while before < tally.decided < needed and not tally.is_violated:
+                before = tally.decided
+                self.hunt.survey(screen.fresh(self.hunt.template(PLAIN), _SMALL_STACK))
+        self._draw(lambda: tally.decided >= needed, wide=False)
 
     def _has_refuted_variants(self) -> bool:
         self.tally.refute_variants()
@@ -206,7 +216,7 @@ class _Audit:
             while self.climbs < until and self.tally.can_climb and not self._is_over():
                 if self.climbs > effort.climbs / 3 and 0 < self.tally.worst_searched < _LOOSE:
                     return
-                reach = effort.reaches[self.climbs % len(effort.reaches)]
+                reach = MODERATE if effort.moderate else CLIMBED[self.climbs % len(CLIMBED)]
                 self.climbs += 1
                 grown = self.sizes and self.climbs % 8 == 0
                 sizes = self.sizes[self.rng.integers(len(self.sizes[:3]))] if grown else (reach.dimension, None)

@@ -84,7 +84,7 @@ class Draw(ABC):
         """An array whose entries are among the options."""
         values = np.asarray(options, float)
         words = self.words(prod(shape)).astype(int)
-        return values[words * len(values) >> 16].reshape(self.batch + shape)
+        return np.asarray(values[words * len(values) >> 16]).reshape(self.batch + shape)
 
     def integers(self, *shape: int, bound: int = 3) -> Array:
         """Entries from -bound to bound."""

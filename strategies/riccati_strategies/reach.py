@@ -50,6 +50,7 @@ CLIMBED = tuple(
         *[(8, 3, 2), (2, 0, 2), (12, 3, 2), (8, 3, None), (8, 3, 2), (MOST_SCALES, 10, 2), (8, 3, 3)],
     ]
 )
+MODERATE = Reach(True, scales=4, grain=MOST_GRAIN, dimension=2)
 
 
 def choose_reach(index: Callable[[int], int], *, grow: bool = True) -> Reach:

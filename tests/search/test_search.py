@@ -2,8 +2,11 @@
 
 import math
 import sys
+import time
+from itertools import count
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -28,6 +31,7 @@ from riccati_verify.arithmetic import (
     zeros,
 )
 from riccati_verify.arithmetic.jitter import wary
+from riccati_verify.audit.catalogue import paper_claims
 from riccati_verify.errors import InputError
 from riccati_verify.runner.building import refuse_ignored_sizes
 from riccati_verify.runner.case_files import to_case
@@ -43,7 +47,7 @@ from conjectures import CONJECTURES, declare
 
 # The default search with fewer stacks and climbs, for the claims that are true.
 SHORT = Profile(*[PROFILES["standard"].users._replace(surveys=27, climbs=4)] * 2)
-WIDE_ONLY = Profile(*[Effort(cases=100, rechecks=100, small=12)] * 2)
+WIDE_ONLY = Profile(*[Effort(cases=100, drawn=100, rechecks=100, small=12)] * 2)
 
 
 def audit(check, profile=SHORT, **options):
@@ -82,6 +86,29 @@ def test_the_scope_is_that_of_the_decided_cases():
     assert scope["d"] == (1, 12) and scope["t"][0] == 2 and scope["t"][1] >= 40 and scope["gap"][0] <= 2**-20
     assert all(scope[name][0] < 2**-20 and scope[name][1] > 2**20 for name in "HRP")
     assert min(map(np.min, seen)) * 0.999 <= scope["H"][0] and scope["H"][1] <= 1.001 * max(map(np.max, seen))
+
+
+@pytest.mark.parametrize("arithmetics", [RATIONAL, ROUNDED])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_chosen_cases_take_the_scope_to_its_far_ends(arithmetics, seed):
+    declared = claim("test", kind="bound", cases=trajectories(), arithmetics=arithmetics)(
+        lambda system, P: AtMost(trace(P), 2 * trace(P) + trace(system.R))
+    )
+    few = Profile(*[Effort(cases=1, drawn=1, rechecks=0, small=6, stretches=10)] * 2)
+    record = audit_claim(declared, few, seed, needs_variant=False)
+    assert record.cases <= 11 and record.scope["gap"][0] <= 2**-20
+    assert all(record.scope[name][0] <= 2**-20 and record.scope[name][1] >= 2**20 for name in "HRP")
+
+
+def test_a_shipped_claim_gets_the_same_cases_on_a_slower_machine(monkeypatch):
+    def record():
+        return msgspec.structs.replace(
+            audit_claim(paper_claims()["thm19.closed-loop"], PROFILES["standard"], 0), seconds=0
+        )
+
+    usual, seconds = record(), count()
+    monkeypatch.setattr(time, "process_time", lambda: next(seconds))
+    assert record() == usual
 
 
 def test_the_gap_of_a_jordan_block_is_not_float64s():
@@ -229,7 +256,9 @@ def test_a_family_whose_own_sum_rounds_raises_no_false_alarm():
         P = draw_covariance(draw, 3)
         return {"P": P, "Q": P + draw_covariance(draw, 3, 1)}
 
-    record = audit(lambda P, Q: Loewner(P, Q), Profile(*[Effort(400, 0, 3)] * 2), arithmetics=RATIONAL, cases=ordered())
+    record = audit(
+        lambda P, Q: Loewner(P, Q), Profile(*[Effort(400, 400, 0, 3)] * 2), arithmetics=RATIONAL, cases=ordered()
+    )
     assert record.status == "holds" and record.skipped["its family's own sums rounded"]
     assert audit(lambda P, Q: AtMost(trace(Q), 2**30 * (trace(P) + 2**-9)), cases=ordered()).status == "violated"
 
