@@ -99,16 +99,16 @@ def closed_covariance(model: BlockModel, members: Matrix, observations: Sequence
 
 @claim(
     "thm11.left_side",
-    equations=(61,),
+    equations=(61, 216),
     cases=localized_runs(min_t=1, max_t=1, min_J=2, max_J=2, max_N=3, max_d_y=1),
     pinned=[LONG_RUN],
     arithmetics=HIGH_PRECISION,
 )
 def left_side(
     model: BlockModel, members: Matrix, m: Matrix, P: Matrix, observations: Sequence[Matrix], t: int
-) -> Equal:
+) -> Iterator[Equal]:
     """What our claims take for the bracket of (61) is what Algorithm 2, run on its members, and the Kalman filter of
-    the coupled model give."""
+    the coupled model give. For 𝔢_t of (216), each block's own filter stands in for that one."""
     start = Ensemble.of(members)
     *_, ensembles = localized_filter(model, start, observations)
     *_, (forecast, analysed) = kalman_filter(model, Gaussian(m, P), observations)
@@ -120,10 +120,15 @@ def left_side(
     def blockwise_from(P_t: Matrix) -> Scalar:
         return bracket(P_t, blockwise(analysis, model, P_t))
 
-    return Equal(
-        ThreeFlows(model, start.covariance, P, t).covariance_error[-1],
+    flows, terms = ThreeFlows(model, start.covariance, P, t), (forecast.covariance, members)
+    alone = zip(model.blocks, model.states, strict=True)
+    local = maximum(norm(ensembles[0].covariance[j, j] - iterate(block, P[j, j], t)) for block, j in alone)
+    yield Equal(flows.local_error[-1], local, terms=terms, label="(216)")
+    yield Equal(
+        flows.covariance_error[-1],
         bracket(forecast.covariance, analysed.covariance),
-        terms=(forecast.covariance, members),
+        terms=terms,
+        label="(61)",
         unlike={
             "the uncoupled flow for the Kalman filter": lambda: blockwise_from(iterate(model.uncoupled, P, t)),
             "Ψ_j of a block for that block of Ψ": lambda: blockwise_from(forecast.covariance),
