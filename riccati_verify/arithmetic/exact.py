@@ -1,13 +1,14 @@
 """Rationals, and integers modulo a prime, on python-flint."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from math import frexp
-from typing import Any, Self
+from typing import Any, Self, final
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz, nmod, nmod_mat
+from flint import fmpq, fmpq_mat, fmpz, fmpz_mat, nmod, nmod_mat
 from numpy.typing import ArrayLike
 
 from riccati_verify.arithmetic.comparisons import NO_RATIO, Array, Marks, Read, Scalar, Sides, Verdict
@@ -20,6 +21,7 @@ _ZERO = np.zeros(1, object)
 _NO_ORDER = "there is no order modulo a prime: declare arithmetics=RATIONAL"
 
 
+@final
 class ExactMatrix(Matrix):
     __slots__ = ()
 
@@ -37,25 +39,27 @@ class ExactMatrix(Matrix):
 
     @property
     def T(self) -> Self:
-        return type(self)(self.data.transpose())
+        return ExactMatrix(self.data.transpose())
+
+    # FLINT is so quick on small matrices that a call to `_operand` would show.
 
     def __matmul__(self, other: Matrix) -> Self:
-        return type(self)(self.data * (other if type(other) is ExactMatrix else self._operand(other)).data)
+        return ExactMatrix(self.data * (other if type(other) is ExactMatrix else self._operand(other)).data)
 
     def __add__(self, other: Matrix) -> Self:
-        return type(self)(self.data + self._operand(other).data)
+        return ExactMatrix(self.data + (other if type(other) is ExactMatrix else self._operand(other)).data)
 
     def __sub__(self, other: Matrix) -> Self:
-        return type(self)(self.data - self._operand(other).data)
+        return ExactMatrix(self.data - (other if type(other) is ExactMatrix else self._operand(other)).data)
 
     def __mul__(self, scalar: Scalar) -> Self:
-        return type(self)(self.data * current().number(as_scalar(scalar)))
+        return ExactMatrix(self.data * current().number(as_scalar(scalar)))
 
     def __truediv__(self, scalar: Scalar) -> Self:
         return self.__mul__(1 / current().number(as_scalar(scalar)))
 
     def solve(self, right: Matrix) -> Self:
-        return type(self)(self.data.solve(self._operand(right).data))
+        return ExactMatrix(self.data.solve(self._operand(right).data))
 
     def rank(self) -> int:
         return int(self.data.rank())
@@ -88,11 +92,19 @@ class Exact(Arithmetic):
         # Cases are dyadic rationals, often whole: one common denominator converts them at once.
         if array.dtype == float and array.size and not NUDGE.get():
             room = 62 - frexp(abs(array).max())[1]
-            for shift in (0, room) if room > 0 else ():
-                if ((numerators := (scaled := np.ldexp(array, shift)).astype(np.int64)) == scaled).all():
-                    whole = self.assemble(numerators)
-                    return ExactMatrix(whole.data * (1 / self.number(2) ** shift)) if shift else whole
+            if room > 0 and ((whole := (scaled := np.ldexp(array, room)).astype(np.int64)) == scaled).all():
+                bits = int(np.bitwise_or.reduce(whole, axis=None)) | 1 << room
+                spare = (bits & -bits).bit_length() - 1
+                numerators = self.of_integers(fmpz_mat(len(whole), whole.shape[1], (whole >> spare).ravel().tolist()))
+                return ExactMatrix(numerators * _power_of_half(self, room - spare) if spare < room else numerators)
         return self.assemble(np.frompyfunc(self.number, 1, 1)(array.astype(object)))
+
+    @abstractmethod
+    def of_integers(self, M: fmpz_mat) -> Any:
+        """FLINT's matrix of this arithmetic."""
+
+    def zeros(self, rows: int, columns: int) -> Matrix:
+        return ExactMatrix(self.of_integers(fmpz_mat(rows, columns)))
 
     def identity(self, size: int) -> Matrix:
         return _identity(self, size)
@@ -101,6 +113,11 @@ class Exact(Arithmetic):
 @lru_cache(maxsize=256)
 def _identity(arithmetic: Exact, size: int) -> Matrix:
     return arithmetic.assemble(np.eye(size, dtype=int))
+
+
+@lru_cache(maxsize=256)
+def _power_of_half(arithmetic: Exact, exponent: int) -> Scalar:
+    return 1 / arithmetic.number(2) ** exponent
 
 
 def _ratio(value: Any) -> tuple[int, int]:
@@ -124,6 +141,9 @@ class Rational(Exact):
     def assemble(self, entries: Array) -> Matrix:
         rows, columns = entries.shape
         return ExactMatrix(fmpq_mat(rows, columns, entries.ravel().tolist()))
+
+    def of_integers(self, M: fmpz_mat) -> Any:
+        return fmpq_mat(M)
 
     def order(self, label: str, lower: Matrix, upper: Matrix, terms: Scalar) -> Iterator[Sides]:
         # Real eigenvalues are all nonnegative exactly when these coefficients are.
@@ -165,6 +185,9 @@ class Modular(Exact):
     def assemble(self, entries: Array) -> Matrix:
         rows, columns = entries.shape
         return ExactMatrix(nmod_mat(rows, columns, entries.ravel().tolist(), self.prime))
+
+    def of_integers(self, M: fmpz_mat) -> Any:
+        return nmod_mat(M, self.prime)
 
     def order(self, label: str, lower: Matrix, upper: Matrix, terms: Scalar) -> Iterator[Sides]:
         raise TypeError(_NO_ORDER)
