@@ -95,6 +95,30 @@ class JitteredMatrix(ForgivingMatrix):
     def arithmetic(self) -> Arithmetic:
         return Jittered()
 
+    # LAPACK can lose a small eigenvalue or pivot in the same way for every nearby matrix. It does not do so with the
+    # variables in reverse order.
+
+    def solve(self, right: Matrix) -> Self:
+        rows = FloatMatrix(self._operand(right).data[..., ::-1, :])
+        return type(self)(self._reversed().solve(rows).data[..., ::-1, :])
+
+    def eigenvalues(self) -> Array:
+        return self._reversed().eigenvalues()
+
+    def moduli(self) -> Array:
+        return self._reversed().moduli()
+
+    def eigh(self) -> tuple[Array, Self]:
+        values, vectors = self._reversed().eigh()
+        return values, type(self)(vectors.data[..., ::-1, :])
+
+    def svd(self) -> tuple[Self, Array, Self]:
+        U, values, V = self._reversed().svd()
+        return type(self)(U.data[..., ::-1, :]), values, type(self)(V.data[..., ::-1, :])
+
+    def _reversed(self) -> ForgivingMatrix:
+        return ForgivingMatrix(self.data[..., ::-1, ::-1])
+
 
 @dataclass(frozen=True)
 class Forgiving(Float64):
