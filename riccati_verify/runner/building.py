@@ -32,12 +32,12 @@ def reaching(claim: Claim, reach: Reach, sizes: Tape | None = None) -> Tape:
 
 
 def adjustable_sizes(claim: Claim) -> set[str]:
-    """Which of "dimension" and "horizon" its family lets a search choose."""
+    """Which of "dimension", "horizon" and "members" its family lets a search choose."""
     draws = [TapeDraw(Tape(), np.random.default_rng(seed)) for seed in range(_PROBES if claim.family else 0)]
     asked: set[str] = set()
     for draw in draws:
         build_from(claim, draw)
-        if len(asked := asked | draw.asked) == len(draw.fixed):
+        if (asked := asked | draw.asked).issuperset(draw.fixed):
             break
     return asked
 

@@ -1,4 +1,4 @@
-"""Raising actual / bound over the entries and scales of cases of one shape, by differential evolution."""
+"""Raising actual / bound over the entries and scales of cases of one shape, by evolution or along the gradient."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +11,8 @@ from riccati_verify.arithmetic import Array
 from riccati_verify.runner.screen import FLOOR
 
 _HALF = 2**15  # the optimizer sees each word as a signed number, as the strategies do
+_GRADIENT_PATIENCE, _RESTARTS = 16, 4
+_NUDGE = 32  # of a word, for a finite difference: two steps of a fine entry
 _TIE = 2.0**-10
 _PATIENCE = 8  # generations
 _LEAST_POPULATION = 5
@@ -68,6 +70,46 @@ def climb(
                 seed=rng,
             )
     return best, history[-1]
+
+
+def follow_gradient(start: Tape, objective: Callable[[Tape], Array], steps: int) -> tuple[Tape, float]:
+    """The highest case that a quasi-Newton method finds from this one, and its height. One stack gives a gradient.
+
+    Among dozens of entries it converges where evolution crawls. A norm has kinks, at which SLSQP does far better than
+    L-BFGS, and better still if it starts again each time that it stops.
+    """
+    from scipy.optimize import minimize  # slow to import
+
+    best, highest, history = start, FLOOR, list[float]()
+
+    def heights(words: Array) -> Array:
+        nonlocal best, highest
+        found = objective(tape := replace(start, entries=words.astype(int).astype(np.uint16)))
+        if found.max() > highest:
+            best, highest = tape.member(int(found.argmax())), float(found.max())
+        return found
+
+    def slopes(point: Array) -> Array:
+        history.append(highest)
+        earlier = history[-1 - _GRADIENT_PATIENCE] if len(history) > _GRADIENT_PATIENCE else FLOOR
+        if len(history) > steps or highest - earlier < max(-highest / 12, 1e-5) or -_TIE < earlier <= highest < 0:
+            raise Summit
+        words = np.rint(point * _HALF)
+        nudges = np.where(words > 0, -_NUDGE, _NUDGE)
+        found = heights(words + np.vstack([0 * words, np.diag(nudges)]))
+        rises = found[1:] - found[0]
+        return np.asarray(np.where(abs(rises) < 1, rises, 0) / nudges * _HALF)  # a cliff has no slope
+
+    with suppress(Summit):
+        for _ in range(_RESTARTS):
+            minimize(
+                lambda point: -heights(np.rint(point * _HALF)[None])[0],
+                best.entries.astype(np.int16) / _HALF,
+                jac=lambda point: -slopes(point),
+                method="SLSQP",
+                bounds=[(-1, 1 - 1 / _HALF)] * len(start.entries),
+            )
+    return best, highest
 
 
 def _has_peaked(before: float, now: float) -> bool:

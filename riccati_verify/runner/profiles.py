@@ -1,9 +1,15 @@
 """How much work the audit spends on each claim."""
 
 from math import inf
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Sizes: TypeAlias = tuple[int | None, int | None]  # d (or J) and t; None leaves one at its usual size
+
+class Sizes(NamedTuple):
+    """None leaves one at its usual size."""
+
+    dimension: int | None = None  # d, or J
+    horizon: int | None = None
+    members: int | None = None
 
 
 class Effort(NamedTuple):
@@ -15,6 +21,7 @@ class Effort(NamedTuple):
     stretches: int = 0  # cases tried, to take each norm and the gap to the ends of its range
     surveys: int = 0  # stacks of random cases, each of one shape
     climbs: int = 0
+    patterned: int = 0  # further climbs, at those sizes, over cases with few distinct entries
     moderate: bool = False  # whether they keep to the scales at which a short climb gets furthest
     shapes: int = 2  # surveyed for the start of a climb
     population: int = 16
@@ -33,8 +40,8 @@ class Profile(NamedTuple):
         return self.users if role == "user" else self.shipped
 
 
-_GROWN: tuple[Sizes, ...] = ((12, None), (None, 40))
-_LADDER: tuple[Sizes, ...] = ((7, 12), *_GROWN, (12, 40), (20, None), (None, 100), (32, None))
+_GROWN = Sizes(12), Sizes(horizon=40)
+_LADDER = Sizes(7, 12), *_GROWN, Sizes(members=32), Sizes(12, 40), Sizes(20), Sizes(horizon=100), Sizes(32)
 _QUICK = Effort(cases=8, drawn=8, rechecks=0, small=2)
 _SHIPPED = Effort(
     cases=100, drawn=24, rechecks=0, small=6, sizes=_GROWN, stretches=10,
@@ -42,7 +49,7 @@ _SHIPPED = Effort(
 )  # fmt: skip
 _USERS = Effort(
     cases=100, drawn=100, rechecks=100, small=12, sizes=_LADDER, stretches=16,
-    surveys=120, climbs=96, population=40, generations=150, seconds=15,
+    surveys=120, climbs=96, patterned=48, population=40, generations=150, seconds=15,
 )  # fmt: skip
 _DEEP = _USERS._replace(cases=1000, drawn=1000, stretches=40)
 
@@ -50,8 +57,8 @@ PROFILES = {
     "quick": Profile(_QUICK, _QUICK),
     "standard": Profile(_SHIPPED, _USERS),
     "deep": Profile(
-        _DEEP._replace(rechecks=20, surveys=40, climbs=8, population=48, generations=30, seconds=10),
-        _DEEP._replace(rechecks=1000, surveys=1200, climbs=960, population=64, seconds=150),
+        _DEEP._replace(rechecks=20, surveys=40, climbs=8, patterned=4, population=48, generations=30, seconds=10),
+        _DEEP._replace(rechecks=1000, surveys=1200, climbs=960, patterned=320, population=64, seconds=150),
     ),
 }
 

@@ -9,7 +9,6 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from riccati_strategies import Tape
-from riccati_strategies.reach import PLAIN
 from riccati_verify.runner.inputs import bulk
 
 Built = TypeVar("Built")
@@ -60,6 +59,8 @@ class Reduction(Generic[Built]):
             pass
         while any(self._try_shapes(self._grown("dimension", d)) for d in _below(self.tape.reach.dimension)):
             pass
+        while any(self._try_shapes(self._grown("members", N)) for N in _below(self.tape.reach.members) if N):
+            pass
 
     def _grown(self, name: str, size: int) -> Tape:
         return replace(self.tape, reach=self.tape.reach.at(name, size))
@@ -69,7 +70,7 @@ class Reduction(Generic[Built]):
 
     def _lower_reach(self) -> None:
         reach = self.tape.reach
-        plain = replace(PLAIN, dimension=reach.dimension, horizon=reach.horizon, past_limits=reach.past_limits)
+        plain = replace(reach, wide=False, scales=0, units=0, grain=0)
         if not reach.wide or self._try_afresh(replace(self.tape, reach=plain, shape=()), 2 * self.fresh_attempts):
             return
         for name in "units", "grain", "scales":

@@ -17,6 +17,7 @@ from riccati_verify.evidence.judge import Reading
 from riccati_verify.evidence.relations import SIEVE, Sieve
 from riccati_verify.runner.building import build, build_from
 from riccati_verify.runner.inputs import fingerprint
+from riccati_verify.runner.patterns import Pattern
 from riccati_verify.runner.trial import BREAKDOWNS, Trial
 
 FLOOR = -1e4  # the height of a case that says nothing about a bound
@@ -163,6 +164,15 @@ class Screen:
 
     def fresh(self, template: Tape, count: int, *, same_scales: bool = False) -> Tape:
         """`count` random cases of one random shape, or fewer if they are large."""
+        return self._fresh(template, count, same_scales)[0]
+
+    def patterned(self, template: Tape, count: int) -> tuple[Tape, Pattern]:
+        """The same, with the entries in a random pattern."""
+        tape, draw = self._fresh(template, count, same_scales=False)
+        pattern = Pattern.at_random(draw, self.rng)
+        return pattern.expanded(pattern.reduced(tape)), pattern
+
+    def _fresh(self, template: Tape, count: int, same_scales: bool) -> tuple[Tape, TapeDraw]:
         build_from(self.claim, draw := TapeDraw(template.blank(), self.rng))
         played = draw.played
         size = played.dimension or played.reach.dimension or 5
@@ -171,7 +181,7 @@ class Screen:
         entries = self.rng.integers(2**16, size=shape, dtype=np.uint16)
         if same_scales:
             entries[:, draw.scale_words] = played.entries[draw.scale_words]
-        return replace(played, entries=entries)
+        return replace(played, entries=entries), draw
 
 
 def _joined(tape: Tape, stack: Case | None, parts: list[Screened]) -> Screened:

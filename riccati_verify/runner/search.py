@@ -11,7 +11,7 @@ from math import inf
 import numpy as np
 
 from riccati_strategies import Case, Reach, Tape
-from riccati_strategies.reach import CLIMBED, MODERATE, PLAIN, WIDE, WIDEST
+from riccati_strategies.reach import CLIMBED, MODERATE, PATTERNED, PLAIN, WIDE, WIDEST
 from riccati_verify.arithmetic import Verdict
 from riccati_verify.arithmetic.jitter import METER
 from riccati_verify.evidence import Claim
@@ -117,9 +117,7 @@ class _Audit:
 
     def run(self, needed: int) -> None:
         effort, adjustable = self.effort, adjustable_sizes(self.claim) if self.effort.sizes else set()
-        resized = (
-            (d if "dimension" in adjustable else None, t if "horizon" in adjustable else None) for d, t in effort.sizes
-        )
+        resized = (Sizes(**{name: getattr(sizes, name) for name in adjustable}) for sizes in effort.sizes)
         self.sizes = [sizes for sizes in dict.fromkeys(resized) if any(sizes)]
         if effort.surveys:
             self._draw(lambda: self.drawn >= _FIRST_CASES)
@@ -133,6 +131,8 @@ class _Audit:
                 break  # the next could take all the time that is left for climbing
         self._stretch()
         self._survey(effort.surveys - effort.surveys // 3)
+        self._climb(effort.climbs // 3)
+        self._climb_patterns()
         self._climb(effort.climbs)
         self._top_up(needed)
         self._draw(self._has_refuted_variants)
@@ -204,7 +204,7 @@ class _Audit:
             for k, reach in zip(range(count), cycle((PLAIN, *WIDE)), strict=False):
                 if self._is_over() or not self.tally.can_screen:
                     return
-                sizes = self.sizes[k // 3 % len(self.sizes)] if self.sizes and k % 3 == 2 else (None, None)
+                sizes = self.sizes[k // 3 % len(self.sizes)] if self.sizes and k % 3 == 2 else Sizes()
                 reach = WIDE[0] if any(sizes) and k % 2 else reach
                 population = (8 if self.hunt.screen.takes_stacks else 1) * (1 if any(sizes) else 8)
                 self.hunt.survey(self.hunt.screen.fresh(self._template(reach, sizes), population))
@@ -219,8 +219,18 @@ class _Audit:
                 reach = MODERATE if effort.moderate else CLIMBED[self.climbs % len(CLIMBED)]
                 self.climbs += 1
                 grown = self.sizes and self.climbs % 8 == 0
-                sizes = self.sizes[self.rng.integers(len(self.sizes[:3]))] if grown else (reach.dimension, None)
+                sizes = self.sizes[self.rng.integers(len(self.sizes[:3]))] if grown else Sizes(reach.dimension)
                 self._ascend(self._template(reach, sizes))
+
+    def _climb_patterns(self) -> None:
+        """At each large size in turn. Random entries are far from any worst case there, and too many to optimize."""
+        effort = self.effort
+        with self._timed():
+            for sizes in islice(cycle(self.sizes), effort.patterned):
+                if not self.tally.can_climb or self._is_over():
+                    return
+                template = self._template(PATTERNED[self.rng.integers(len(PATTERNED))], sizes)
+                self.hunt.ascend(template, 3, effort.population // 2, effort.generations, self._is_over, patterned=True)
 
     def _ascend(self, template: Tape) -> None:
         effort, limit = self.effort, METER.made + self.effort.work
@@ -231,7 +241,7 @@ class _Audit:
         self.hunt.ascend(template, effort.shapes, effort.population, effort.generations, is_over)
 
     def _template(self, reach: Reach, sizes: Sizes) -> Tape:
-        return self.hunt.template(replace(reach, dimension=sizes[0], horizon=sizes[1]))
+        return self.hunt.template(replace(reach, **sizes._asdict()))
 
     @contextmanager
     def _timed(self) -> Iterator[None]:

@@ -86,7 +86,8 @@ class _Shard:
 
     def run(self) -> None:
         tally = self.tally
-        self.costs = {name: {} for name in sorted(adjustable_sizes(self.claim)) if getattr(self.sizes, name) is None}
+        adjustable = adjustable_sizes(self.claim)
+        self.costs = {name: {} for name in LARGEST if name in adjustable and getattr(self.sizes, name) is None}
         recheck, ascend = _Activity(self._recheck, 0), _Activity(self._ascend, _CLIMBING_SHARE)
         activities = [
             _Activity(
@@ -149,7 +150,7 @@ class _Shard:
         def is_late() -> bool:
             return time.process_time() > end or time.monotonic() > self.deadline
 
-        self.hunt.ascend(self.hunt.template(reach, self.sizes), 2, 48, 150, is_late)
+        self.hunt.ascend(self.hunt.template(reach, self.sizes), 2, 48, 150, is_late, patterned=reach.is_large)
 
     def _recheck(self) -> None:
         self.tally.unresolved -= 1

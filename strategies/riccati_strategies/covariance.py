@@ -98,8 +98,8 @@ def draw_towards(draw: Draw, P: Array, Q: Array) -> Array:
 
 @exact
 def draw_ensemble(draw: Draw, d: int, N: int | None = None, *, max_N: int | None = None) -> Array:
-    """Members in the columns of a d × N matrix. Unless N is limited, it grows with the dimension."""
-    N = draw.size(2, max_N or max(6, 2 * (draw.reach.dimension or 0))) if N is None else N
+    """Members in the columns of a d × N matrix."""
+    N = draw.members(max_N) if N is None else N
     if N < 2:
         raise InvalidArgument(f"an ensemble needs at least two members, not N={N}")
     draw.note("N = 2", N == 2)

@@ -22,7 +22,7 @@ _OVERSHOOT = 1.2  # so that a sixth of the scales are at the ends of their range
 class Draw(ABC):
     """Choices of two sorts, each of which shrinks towards its first option.
 
-    The shape (`choice`, `size`, `sometimes`, `dimension`, `horizon`) is shared by all cases of a stack.
+    The shape (`choice`, `size`, `sometimes`, `dimension`, `horizon`, `members`) is shared by all cases of a stack.
     The entries (`pick`, `integers`, `nonzero`, `reals`, `positive`, `scale`, `units`) differ, and come with the
     leading axes `batch`. The last four follow the `reach`, and are what a search can climb on.
     """
@@ -36,9 +36,10 @@ class Draw(ABC):
     ) -> None:
         self.batch, self.reach, self.wide = batch, reach, reach.wide
         self.fixed = {"dimension": dimension, "horizon": horizon}
-        self.asked: set[str] = set()  # which of the two the builder has asked for
+        self.asked: set[str] = set()  # which of the two the builder has asked for, and "members"
         self.used = 0  # words so far, for each case
         self.scale_words: list[int] = []  # the places of those that set a scale
+        self.arrays: list[tuple[int, tuple[int, ...]]] = []  # the place of the first word of each, and its shape
         self.regimes: set[str] = {"wide"} if reach.wide else set()
         self.rounded: list[np.ufunc] | None = None  # see `exactness`
 
@@ -49,6 +50,10 @@ class Draw(ABC):
     @abstractmethod
     def words(self, count: int) -> NDArray[np.uint16]:
         """`count` random words for each case of the stack."""
+
+    def _array(self, shape: tuple[int, ...]) -> NDArray[np.uint16]:
+        self.arrays.append((self.used, shape))
+        return self.words(prod(shape)).reshape(self.batch + shape)
 
     def choice(self, options: Sequence[Option]) -> Option:
         return options[self.index(len(options))] if len(options) > 1 else options[0]
@@ -67,6 +72,13 @@ class Draw(ABC):
         """A number of time steps, which grows likewise."""
         return self._growing("horizon", self.reach.horizon, low, high, usual)
 
+    def members(self, high: int | None = None) -> int:
+        """The size of an ensemble. Unless `high` is given, it grows with the dimension, and also by itself."""
+        self.asked.add("members")
+        if grown := self.reach.members:
+            return max(2, min(grown, high or grown))
+        return self.size(2, high or max(6, 2 * (self.reach.dimension or 0)))
+
     def _growing(self, name: str, grown: int | None, low: int, high: int | None, usual: int) -> int:
         self.asked.add(name)
         if (fixed := self.fixed[name]) is not None:
@@ -83,8 +95,7 @@ class Draw(ABC):
     def pick(self, options: ArrayLike, *shape: int) -> Array:
         """An array whose entries are among the options."""
         values = np.asarray(options, float)
-        words = self.words(prod(shape)).astype(int)
-        return np.asarray(values[words * len(values) >> 16]).reshape(self.batch + shape)
+        return np.asarray(values[self._array(shape).astype(int) * len(values) >> 16])
 
     def integers(self, *shape: int, bound: int = 3) -> Array:
         """Entries from -bound to bound."""
@@ -95,7 +106,7 @@ class Draw(ABC):
 
     def signed(self, *shape: int) -> Array:
         """Entries from -1 to 1, of 16 bits, which shrink towards 0."""
-        return np.asarray(self.words(prod(shape)).astype(np.int16).reshape(self.batch + shape) / 2**15)
+        return np.asarray(self._array(shape).astype(np.int16) / 2**15)
 
     @exact
     def reals(self, *shape: int, bound: int = 2, bits: int | None = None) -> Array:

@@ -5,6 +5,7 @@ Each takes further inputs by name and kind: `linear_models(Q="definite", P2="abo
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -186,9 +187,12 @@ def time_varying_models(
     """As `linear_models`, but `A`, `H`, `R` and `Q` are tuples, with a matrix for each time from 0 to `t`."""
     case = dict(linear_models(A=A, Q=Q, **options).builder(draw))
     steps, (d_y, d) = [[case[name] for name in "AHRQ"]], case["H"].shape[-2:]
-    for _ in range(case["t"]):
+    # Independent steps seldom all pull one way, so a wide case may repeat its first one or two.
+    period = draw.choice([case["t"] + 1, 1, 2]) if draw.wide else case["t"] + 1
+    draw.note("periodic", period <= case["t"])
+    for _ in range(period - 1):
         steps.append([*draw_dynamics(draw, d, d_y, A), *(_KINDS[kind].build(draw, d, d_y) for kind in ("noise", Q))])
-    return case | dict(zip("AHRQ", zip(*steps, strict=True), strict=True))
+    return case | dict(zip("AHRQ", zip(*islice(cycle(steps), case["t"] + 1), strict=True), strict=True))
 
 
 @family

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -15,14 +16,16 @@ class Reach:
     dimension: int | None = None  # sizes to grow to, where the family states no limit
     horizon: int | None = None
     past_limits: bool = False  # grow even where it states one
+    members: int | None = None  # of an ensemble, likewise
 
     def at(self, name: str, size: int) -> "Reach":
-        """The same, grown to this "dimension" or "horizon"."""
-        return replace(self, dimension=size) if name == "dimension" else replace(self, horizon=size)
+        """The same, grown to this "dimension", "horizon" or number of "members"."""
+        sizes: dict[str, Any] = {name: size}
+        return replace(self, **sizes)
 
     @property
     def is_large(self) -> bool:
-        return (self.dimension or 0) > 3 or self.horizon is not None
+        return (self.dimension or 0) > 3 or self.horizon is not None or self.members is not None
 
 
 PLAIN = Reach()
@@ -50,6 +53,7 @@ CLIMBED = tuple(
         *[(8, 3, 2), (2, 0, 2), (12, 3, 2), (8, 3, None), (8, 3, 2), (MOST_SCALES, 10, 2), (8, 3, 3)],
     ]
 )
+PATTERNED = Reach(True, scales=2, grain=MOST_GRAIN), Reach(True, scales=12, grain=MOST_GRAIN)
 MODERATE = Reach(True, scales=4, grain=MOST_GRAIN, dimension=2)
 
 
