@@ -3,13 +3,18 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
 from riccati_strategies import Tape
 from riccati_verify.arithmetic import Array
+from riccati_verify.runner.patterns import Pattern
 from riccati_verify.runner.screen import FLOOR
 
+Objective: TypeAlias = Callable[[Tape], Array]
+
+_FOR_GRADIENTS = range(16, 200)  # free entries
 _HALF = 2**15  # the optimizer sees each word as a signed number, as the strategies do
 _GRADIENT_PATIENCE, _RESTARTS = 16, 4
 _NUDGE = 32  # of a word, for a finite difference: two steps of a fine entry
@@ -25,17 +30,37 @@ class Summit(Exception):
 def climb(
     start: Tape,
     heights: Array,
-    objective: Callable[[Tape], Array],
+    objective: Objective,
     generations: int,
     rng: np.random.Generator,
     *,
     past_ties: bool = False,
+    pattern: Pattern | None = None,
+    has_stacks: bool = False,
 ) -> tuple[Tape, float]:
     """The highest case found from the stack `start`, whose cases have these heights, and its height.
 
     The objective gives the heights of another stack. The climb ends when the distance to a tie stops closing or,
-    if it is to go `past_ties`, when the ratio stops rising.
+    if it is to go `past_ties`, when the ratio stops rising. It keeps to the `pattern`, if the cases have one, and
+    there follows the gradient if that is affordable.
     """
+    if pattern is None:
+        return _evolve(start, heights, objective, generations, rng, past_ties)
+
+    def in_pattern(free: Tape) -> Array:
+        return objective(pattern.expanded(free))
+
+    start = pattern.reduced(start)
+    if has_stacks and start.entries.shape[1] in _FOR_GRADIENTS:
+        best, height = _follow_gradient(start.member(int(heights.argmax())), in_pattern, generations, past_ties)
+    else:
+        best, height = _evolve(start, heights, in_pattern, generations, rng, past_ties)
+    return pattern.expanded(best), height
+
+
+def _evolve(
+    start: Tape, heights: Array, objective: Objective, generations: int, rng: np.random.Generator, past_ties: bool
+) -> tuple[Tape, float]:
     from scipy.optimize import differential_evolution  # slow to import
 
     best, history = start.member(int(heights.argmax())), [float(heights.max())]
@@ -72,8 +97,8 @@ def climb(
     return best, history[-1]
 
 
-def follow_gradient(start: Tape, objective: Callable[[Tape], Array], steps: int) -> tuple[Tape, float]:
-    """The highest case that a quasi-Newton method finds from this one, and its height. One stack gives a gradient.
+def _follow_gradient(start: Tape, objective: Objective, steps: int, past_ties: bool) -> tuple[Tape, float]:
+    """A quasi-Newton climb from one case. One stack gives a whole gradient.
 
     Among dozens of entries it converges where evolution crawls. A norm has kinks, at which SLSQP does far better than
     L-BFGS, and better still if it starts again each time that it stops.
@@ -92,7 +117,7 @@ def follow_gradient(start: Tape, objective: Callable[[Tape], Array], steps: int)
     def slopes(point: Array) -> Array:
         history.append(highest)
         earlier = history[-1 - _GRADIENT_PATIENCE] if len(history) > _GRADIENT_PATIENCE else FLOOR
-        if len(history) > steps or highest - earlier < max(-highest / 12, 1e-5) or -_TIE < earlier <= highest < 0:
+        if len(history) > steps or (_has_peaked(earlier, highest) if past_ties else _has_stalled(earlier, highest, 12)):
             raise Summit
         words = np.rint(point * _HALF)
         nudges = np.where(words > 0, -_NUDGE, _NUDGE)
@@ -116,6 +141,9 @@ def _has_peaked(before: float, now: float) -> bool:
     return now - before < 1e-6
 
 
-def _has_stalled(before: float, now: float) -> bool:
-    """The height is log(actual / bound). A climb that lingers just below 0 is only running into a tie."""
-    return now - before < max(min(abs(before), 1) / 50, 1e-5) or -_TIE < before <= now < 0
+def _has_stalled(before: float, now: float, parts: int = 50) -> bool:
+    """Whether less than one part in so many of the way to a tie was made good.
+
+    The height is log(actual / bound). A climb that lingers just below 0 is only running into a tie.
+    """
+    return now - before < max(min(abs(before), 1) / parts, 1e-5) or -_TIE < before <= now < 0

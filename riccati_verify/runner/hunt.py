@@ -12,7 +12,7 @@ from riccati_verify.arithmetic import Arithmetic, Array, Float64, Verdict
 from riccati_verify.arithmetic.jitter import wary
 from riccati_verify.errors import Unfinished
 from riccati_verify.runner.building import build, is_spoilt_by_rounding, reaching
-from riccati_verify.runner.climb import Summit, climb, follow_gradient
+from riccati_verify.runner.climb import Summit, climb
 from riccati_verify.runner.findings import describe
 from riccati_verify.runner.inputs import dimension
 from riccati_verify.runner.patterns import Pattern
@@ -26,8 +26,7 @@ _SUSPECTS_OF_A_STACK = 2
 _MOST_SPOILT_REDUCED = 3
 _SURVEYED_FOR_ONE = 3  # random cases for each one that starts a climb
 _FEW_GENERATIONS = 10
-_FOR_GRADIENTS = range(16, 200)  # free entries
-_LEVEL = 2.0**-20
+_LEVEL = 2.0**-20  # heights this close are equal
 _NEAR_A_TIE = -1 / 16
 _SPOILT = "its family's own sums rounded"
 
@@ -101,37 +100,38 @@ class Hunt:
     ) -> None:
         """Survey some shapes, choose one of the claim's bounds at random, and climb it from the best shape."""
         # Free scales often run off to a limit where the bound is a tie, past the cases that break it.
-        surveyed, patterns, same_scales = [], {}, bool(self.rng.random() < 1 / 3)
+        surveyed, patterns, same_scales = [], dict[Tape, Pattern](), bool(self.rng.random() < 1 / 3)
         for _ in range(shapes):
             count = population * _SURVEYED_FOR_ONE // (1 if self.screen.takes_stacks else 4)
             if patterned:
-                tape, pattern = self.screen.patterned(template, count)
+                tape, patterns[tape] = self.screen.patterned(template, count)
             else:
                 tape = self.screen.fresh(template, count, same_scales=same_scales)
-                pattern = Pattern(np.arange(tape.entries.shape[-1]))
-            patterns[tape] = pattern
             surveyed.append(self.survey(tape))
             if self.tally.is_violated or stop():
                 return
-        # A pattern can leave the ratio nothing to depend on.
-        uneven = [screened for screened in surveyed if np.ptp(screened.heights, axis=1).max() > _LEVEL]
-        if not (start := choose_start(uneven if patterned else surveyed, self.rng)):
+        if patterned:  # a pattern can leave the ratio nothing to depend on
+            surveyed = [screened for screened in surveyed if np.ptp(screened.heights, axis=1).max() > _LEVEL]
+        if not (start := choose_start(surveyed, self.rng)):
             return
-        (first, bound), pattern = start, patterns[start[0].tape]
+        first, bound = start
         fittest = np.argsort(-first.heights[bound], kind="stable")[: max(5, len(first.verdicts) // _SURVEYED_FOR_ONE)]
 
         def objective(tape: Tape) -> Array:
-            screened = self.survey(pattern.expanded(tape), verify=False)
+            screened = self.survey(tape, verify=False)
             if (screened.verdicts >= Verdict.SUSPECT).any() or stop():
                 raise Summit
             return height_of(screened, bound)
 
-        parents = pattern.reduced(replace(first.tape, entries=first.tape.entries[fittest]))
-        if patterned and self.screen.takes_stacks and parents.entries.shape[1] in _FOR_GRADIENTS:
-            best, height = follow_gradient(parents.member(0), objective, generations)
-        else:
-            best, height = climb(parents, first.heights[bound, fittest], objective, generations, self.rng)
-        best = pattern.expanded(best)
+        best, height = climb(
+            replace(first.tape, entries=first.tape.entries[fittest]),
+            first.heights[bound, fittest],
+            objective,
+            generations,
+            self.rng,
+            pattern=patterns.get(first.tape),
+            has_stacks=self.screen.takes_stacks,
+        )
         # From near a tie, the way over it is often a change in what the climb found not to matter.
         if not self.tally.is_violated and generations > _FEW_GENERATIONS and height > _NEAR_A_TIE:
             for share in (1 / 8, 1 / 3):

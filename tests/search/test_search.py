@@ -46,7 +46,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 from conjectures import CONJECTURES, declare
 
 # The default search with fewer stacks and climbs, for the claims that are true.
-SHORT = Profile(*[PROFILES["standard"].users._replace(surveys=27, climbs=4)] * 2)
+SHORT = Profile(*[PROFILES["standard"].users._replace(surveys=27, climbs=4, patterned=4)] * 2)
 WIDE_ONLY = Profile(*[Effort(cases=100, drawn=100, rechecks=100, small=12)] * 2)
 
 
@@ -102,9 +102,8 @@ def test_a_few_chosen_cases_take_the_scope_to_its_far_ends(arithmetics, seed):
 
 def test_a_shipped_claim_gets_the_same_cases_on_a_slower_machine(monkeypatch):
     def record():
-        return msgspec.structs.replace(
-            audit_claim(paper_claims()["thm19.closed-loop"], PROFILES["standard"], 0), seconds=0
-        )
+        timed = audit_claim(paper_claims()["thm19.closed-loop"], PROFILES["standard"], 0)
+        return msgspec.structs.replace(timed, seconds=0)
 
     usual, seconds = record(), count()
     monkeypatch.setattr(time, "process_time", lambda: next(seconds))
