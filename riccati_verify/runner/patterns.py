@@ -17,6 +17,7 @@ _ZERO = -1
 
 
 def _toeplitz(i: Array, j: Array) -> Array:
+    """It leaves a single row or column free."""
     return np.asarray(i - j + j.max())
 
 
@@ -52,11 +53,11 @@ class Pattern:
         sources, classify = np.arange(draw.used), _CLASSES[rng.integers(len(_CLASSES))]
         for start, shape in draw.arrays:
             if prod(shape) > 4:
-                is_matrix = len(shape) > 1 and min(shape[:2]) > 1
-                grid = (shape[0], shape[1], prod(shape[2:])) if is_matrix else (1, prod(shape), 1)
-                i, j, k = np.indices(grid).reshape(3, -1)
-                classes = (classify if is_matrix or classify is _alternating else _alike)(i, j)
-                _, firsts, inverse = np.unique(classes * grid[2] + k, return_index=True, return_inverse=True)
+                # One axis holds units or moduli, and a third or fourth the entries within a block.
+                rows, columns, *within = shape if len(shape) > 1 else (1, *shape)
+                i, j, k = np.indices((rows, columns, prod(within))).reshape(3, -1)
+                classes = (classify if len(shape) > 1 else _alike)(i, j)
+                _, firsts, inverse = np.unique(classes * prod(within) + k, return_index=True, return_inverse=True)
                 sources[start : start + len(i)] = np.where(classes == _ZERO, _ZERO, start + firsts[inverse])
         return cls(sources)
 

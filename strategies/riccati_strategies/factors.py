@@ -15,7 +15,9 @@ _SPECTRA = ("general", "general", "general", "flat", "equicorrelated", "diagonal
 @exact
 def draw_factor(draw: Draw, d: int, rank: int | None = None) -> Array:
     """A d × rank matrix Z of full column rank; by default any rank, and d most often. Plain ones are integer."""
-    if rank is None:
+    if rank is None and draw.reach.grain and draw.reach.is_large and draw.sometimes(3):
+        rank = min(d, 1)  # where a bound that is linear in P is tight, and which is one of many ranks at this size
+    elif rank is None:
         rank = d - draw.size(0, d) if draw.sometimes() else d
     if not 0 <= rank <= d:
         raise InvalidArgument(f"rank={rank} must be between 0 and the dimension, {d}")
