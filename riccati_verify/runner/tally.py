@@ -21,7 +21,7 @@ from riccati_verify.runner.findings import describe
 from riccati_verify.runner.inputs import dimension, fingerprint, fingerprints
 from riccati_verify.runner.pooling import Pooling
 from riccati_verify.runner.profiles import Effort
-from riccati_verify.runner.scope import Scope
+from riccati_verify.runner.scope import Scope, sizes
 from riccati_verify.runner.screen import Screened
 from riccati_verify.runner.summary import MOST_POINTS, blank_record
 from riccati_verify.runner.trial import Trial
@@ -150,7 +150,7 @@ class Tally:
         if judgement.verdict == Verdict.HOLDS and reading.arithmetic.cross_checks:
             check = CrossCheck(reading.arithmetic.bits, size, ratio)
             self.checked = max(self.checked or check, check, key=_tightness)
-        elif judgement.verdict == Verdict.HOLDS:
+        elif judgement.verdict == Verdict.HOLDS and not (ratio is None and self.tightest and _is_long(trial.case)):
             seen = Decided(ratio, size, trial)
             self.tightest[size] = max(self.tightest.get(size, seen), seen, key=_tightness)
         self.rate = self.rate or _rate_curve(trial)
@@ -259,6 +259,11 @@ class Tally:
                 record.case_files.append(record.crash.file)
         record.false_variants = [Variant(*pair) for pair in self.refuted.items()]
         return record
+
+
+def _is_long(case: Case) -> bool:
+    """Such a case is slow in mpmath and, unless it is tight, shows no more than a short one."""
+    return sizes(case).get("t", 0) > 20
 
 
 def _tightness(seen: Decided | CrossCheck) -> tuple[float, int]:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from riccati_strategies import Draw, GivenSystem, draw_admissible, draw_covariance, draw_system, family
-from riccati_verify.arithmetic import Array, to_float64
+from riccati_verify.arithmetic import Array, Matrix, to_float64
 from riccati_verify.claims.cases.ensembles import BLOCK_COUNTS
+from riccati_verify.evidence import require
 from riccati_verify.theory.system import SplitSystem
 
 INITIAL_TRIALS = 2000
@@ -37,8 +38,25 @@ def spectral_norms(symmetric: Array) -> Array:
     return np.asarray(abs(np.linalg.eigvalsh(symmetric)).max(axis=-1))
 
 
-def unstable_blocks(system: SplitSystem, covariances: Array) -> Array:
-    W = to_float64(system.T_inv[system.u, :])
+def require_resolved(P0: Array, W: Array) -> None:
+    """Skip a case if a variance of W P0 W' is so small that float64's samples from P0 would not have it.
+
+    The samples are float64's in every arithmetic, so no confirmation would dismiss the error.
+    """
+    least, rounding = np.linalg.eigvalsh(W @ P0 @ W.T)[0], np.linalg.norm(W, 2) ** 2 * np.linalg.norm(P0, 2) / 2**53
+    require(least > 2**16 * rounding, "a variance is too small beside the largest to be sampled in float64")
+
+
+def whitening(Z: Matrix) -> Array:
+    """The left inverse of Z, for samples from Z Z'."""
+    factor = to_float64(Z)
+    require_resolved(factor @ factor.T, inverse := np.linalg.pinv(factor, rtol=0))
+    return inverse
+
+
+def unstable_blocks(system: SplitSystem, P0: Matrix, covariances: Array) -> Array:
+    """Of samples from P0."""
+    require_resolved(to_float64(P0), W := to_float64(system.T_inv[system.u, :]))
     return np.asarray(W @ covariances @ W.T)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from riccati_strategies import GivenSystem
-from riccati_verify.arithmetic import Matrix, norm
+from riccati_verify.arithmetic import Matrix, norm, sqrt
 from riccati_verify.claims.cases.agreement import nearly_at_most
 from riccati_verify.claims.cases.named import RESONANT, TRANSIENT
 from riccati_verify.claims.cases.uniform import FAST_BLOCK, blocks_with_starts, in_adapted_coordinates, least_class
@@ -50,7 +50,7 @@ def parameters(system: SplitSystem, t: int) -> Iterator[AtMost]:
 )
 def steps(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtMost]:
     """The tilt F, the unstable block of the flow, the cross-information and the two block rows of B_t(P) L_F each obey
-    the bound that our proof of Theorem 40 gives it."""
+    the bound that our proof of Theorem 40 gives it. So does the cost of returning to the block's own coordinates."""
     start, flow = least_class(system, P), Trajectory.of(system.adapted, in_adapted_coordinates(system, P))
     span, F, bounds, u, s = flow.clock.at(t), flow.factors.F, start.steps(t), system.u, system.s
     cross = span.O[u, s] + (F @ flow.steady.backward_power(span)).T @ span.O[s, s]
@@ -59,4 +59,6 @@ def steps(system: SplitSystem, P: Matrix, t: int) -> Iterator[AtMost]:
     yield nearly_at_most(norm(P_t[u, u]), start.unstable_ceiling, "the unstable block")
     yield nearly_at_most(norm(cross), bounds.cross, "the cross-information")
     yield nearly_at_most(norm(rows[s, :]), bounds.bottom, "the stable row")
+    last_factor = bounds.whole / sqrt(bounds.top**2 + bounds.bottom**2)
+    yield nearly_at_most(norm(system.T @ flow.at(span).B @ system.T_inv), last_factor * norm(rows), "the coordinates")
     yield AtMost(norm(rows[u, :]), bounds.top, label="the unstable row", unlike={"half the bound": bounds.top / 2})

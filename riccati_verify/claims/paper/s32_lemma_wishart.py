@@ -9,6 +9,7 @@ from numpy.random import RandomState
 
 from riccati_strategies import Draw, draw_factor, family
 from riccati_verify.arithmetic import Array, Matrix, block, eye, matrix, ones, special, to_float64, total, trace, zeros
+from riccati_verify.claims.cases.gaussian import whitening
 from riccati_verify.evidence import Equal, Rarely, claim
 from riccati_verify.theory.ensemble import Ensemble
 from riccati_verify.theory.sampling import sample_covariances, sample_mean_errors, sample_moments
@@ -68,7 +69,7 @@ def mean_law(Z: Matrix, N: int, seed: int) -> Iterator[Rarely]:
 
     Its component in a random direction is standard normal.
     """
-    rng, P0, whiten, rank = RandomState(seed), Z @ Z.T, np.linalg.pinv(to_float64(Z)), Z.shape[1]
+    rng, P0, whiten, rank = RandomState(seed), Z @ Z.T, whitening(Z), Z.shape[1]
     direction = rng.standard_normal(rank)
     samples = {"members": sample_moments(P0, N, TRIALS, rng)[0], "shortcut": sample_mean_errors(P0, N, TRIALS, rng)}
     for route, errors in samples.items():
@@ -81,7 +82,7 @@ def mean_law(Z: Matrix, N: int, seed: int) -> Iterator[Rarely]:
 
 def _variance_along(Z: Matrix, covariances: Array, rng: RandomState) -> Array:
     """x' P^N x / x' P0 x, for one random x."""
-    x = rng.standard_normal(Z.shape[1]) @ np.linalg.pinv(to_float64(Z))
+    x = rng.standard_normal(Z.shape[1]) @ whitening(Z)
     return np.asarray(covariances @ x @ x / np.sum((x @ to_float64(Z)) ** 2))
 
 

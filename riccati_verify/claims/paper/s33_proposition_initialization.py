@@ -59,8 +59,8 @@ def _mean_errors(P0: Matrix, N: int, rng: RandomState) -> Array:
 
 def _retained(system: SplitSystem, P0: Matrix, covariances: Array) -> Array:
     """The largest c with (P0^N)_uu ⪰ c (P0)_uu. It is never negative, though rounding makes it seem so at N ≤ r_u."""
-    whiten = np.linalg.inv(np.linalg.cholesky(unstable_blocks(system, to_float64(P0))))
-    return np.asarray(np.linalg.eigvalsh(whiten @ unstable_blocks(system, covariances) @ whiten.T)[:, 0].clip(0))
+    whiten = np.linalg.inv(np.linalg.cholesky(unstable_blocks(system, P0, to_float64(P0))))
+    return np.asarray(np.linalg.eigvalsh(whiten @ unstable_blocks(system, P0, covariances) @ whiten.T)[:, 0].clip(0))
 
 
 @claim(

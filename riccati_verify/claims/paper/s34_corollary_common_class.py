@@ -49,7 +49,7 @@ def common_class(system: SplitSystem, P0: Matrix, delta: Scalar, seed: int) -> I
         )
 
     def outside(covariances: Array) -> Array:
-        least = np.linalg.eigvalsh(unstable_blocks(system, covariances))[:, 0]
+        least = np.linalg.eigvalsh(unstable_blocks(system, P0, covariances))[:, 0]
         return np.asarray((least < float(p)) | (spectral_norms(covariances) > float(p_bar)))
 
     yield Rarely(outside(sample(C_INIT)), 3 * delta / 4, unlike={"C_init = 3": lambda: outside(sample(3))})
