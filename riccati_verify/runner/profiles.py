@@ -49,7 +49,7 @@ _SHIPPED = Effort(
 )  # fmt: skip
 _USERS = Effort(
     cases=100, drawn=100, rechecks=100, small=12, sizes=_LADDER, stretches=16,
-    surveys=120, climbs=96, patterned=48, population=40, generations=150, seconds=15,
+    surveys=120, climbs=96, patterned=48, population=40, generations=150, seconds=20,
 )  # fmt: skip
 _DEEP = _USERS._replace(cases=1000, drawn=1000, stretches=40)
 

@@ -131,9 +131,7 @@ class _Audit:
                 break  # the next could take all the time that is left for climbing
         self._stretch()
         self._survey(effort.surveys - effort.surveys // 3)
-        self._climb(effort.climbs // 3)
-        self._climb_patterns()
-        self._climb(effort.climbs)
+        self._climb(effort.climbs, effort.patterned)
         self._top_up(needed)
         self._draw(self._has_refuted_variants)
 
@@ -209,36 +207,38 @@ class _Audit:
                 population = (8 if self.hunt.screen.takes_stacks else 1) * (1 if any(sizes) else 8)
                 self.hunt.survey(self.hunt.screen.fresh(self._template(reach, sizes), population))
 
-    def _climb(self, until: int) -> None:
-        """Make climbs until there have been so many. Every eighth is larger than usual."""
-        effort = self.effort
+    def _climb(self, until: int, patterned: int = 0) -> None:
+        """Make climbs until there have been so many, and so many more in patterns, which get a third of the time."""
+        effort, patterns, in_patterns = self.effort, list(islice(cycle(self.sizes), patterned)), 0.0
         with self._timed():
-            while self.climbs < until and self.tally.can_climb and not self._is_over():
-                if self.climbs > effort.climbs / 3 and 0 < self.tally.worst_searched < _LOOSE:
+            while self.tally.can_climb and not self._is_over():
+                is_loose = self.climbs > effort.climbs / 3 and 0 < self.tally.worst_searched < _LOOSE
+                is_done, now = self.climbs >= until or is_loose, time.process_time()
+                if patterns and (is_done or 3 * in_patterns < now - self._since):
+                    self._ascend_in_pattern(patterns.pop(0))
+                    in_patterns += time.process_time() - now
+                elif is_done:
                     return
-                reach = MODERATE if effort.moderate else CLIMBED[self.climbs % len(CLIMBED)]
-                self.climbs += 1
-                grown = self.sizes and self.climbs % 8 == 0
-                sizes = self.sizes[self.rng.integers(len(self.sizes[:3]))] if grown else Sizes(reach.dimension)
-                self._ascend(self._template(reach, sizes))
+                else:
+                    self._ascend()
 
-    def _climb_patterns(self) -> None:
-        """At each large size in turn. Random entries are far from any worst case there, and too many to optimize."""
-        effort = self.effort
-        with self._timed():
-            for sizes in islice(cycle(self.sizes), effort.patterned):
-                if not self.tally.can_climb or self._is_over():
-                    return
-                template = self._template(PATTERNED[self.rng.integers(len(PATTERNED))], sizes)
-                self.hunt.ascend(template, 3, effort.population // 2, effort.generations, self._is_over, patterned=True)
+    def _ascend_in_pattern(self, sizes: Sizes) -> None:
+        """At large sizes, random entries are far from any worst case, and too many to optimize."""
+        effort, template = self.effort, self._template(PATTERNED[self.rng.integers(len(PATTERNED))], sizes)
+        self.hunt.ascend(template, 3, effort.population // 2, effort.generations, self._is_over, patterned=True)
 
-    def _ascend(self, template: Tape) -> None:
+    def _ascend(self) -> None:
+        """One climb. Every eighth is larger than usual."""
         effort, limit = self.effort, METER.made + self.effort.work
+        reach = MODERATE if effort.moderate else CLIMBED[self.climbs % len(CLIMBED)]
+        self.climbs += 1
+        grown = self.sizes and self.climbs % 8 == 0
+        sizes = self.sizes[self.rng.integers(len(self.sizes[:3]))] if grown else Sizes(reach.dimension)
 
         def is_over() -> bool:
             return METER.made > limit or self._is_over()
 
-        self.hunt.ascend(template, effort.shapes, effort.population, effort.generations, is_over)
+        self.hunt.ascend(self._template(reach, sizes), effort.shapes, effort.population, effort.generations, is_over)
 
     def _template(self, reach: Reach, sizes: Sizes) -> Tape:
         return self.hunt.template(replace(reach, **sizes._asdict()))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from riccati_strategies import System
+from riccati_strategies import BlockModel, System
 from riccati_verify.arithmetic import Float64, Verdict
 from riccati_verify.audit.catalogue import paper_claims
 from riccati_verify.runner.trial import Trial
@@ -37,4 +37,26 @@ def test_an_unstable_variance_that_the_samples_lose_is_not_tested(id):
     system = System.of(np.diag([2, 1 / 2]), [[1, 1]]).in_basis([[1, 1], [0, 1]], [[1, -1], [0, 1]])
     claim, P0 = paper_claims()[id], [[2**50 + 1, 2**50], [2**50, 2**50]]
     case = claim.case({"system": system, "P0": P0, "N": 200, "delta": 1 / 8, "seed": 0})
+    assert Trial(claim, case).confirm().verdict == Verdict.SKIPPED
+
+
+def test_a_rate_is_not_read_off_the_rounding_of_the_samples():
+    first = System.of(2, [[0], [1]])
+    second = System.of(np.diag([-2, -2, 0]), [[1, -1, 0], [1, 0, 0], [0, 0, 1]], r_u=2)
+    second = second.in_basis(
+        [[2**-7, -(2**-7), 0], [0, 128, 0], [0, 0, 1 / 8]], [[128, 2**-7, 0], [0, 2**-7, 0], [0, 0, 8]]
+    )
+    coupling = np.zeros((4, 4))
+    coupling[0, 1], coupling[1, 0] = 447 / 4096, -335 / 4096
+    P = [[1025 / 2**23, 2047 / 512, 1 / 256], [2047 / 512, 131104, 128], [1 / 256, 128, (2**24 + 1) / 2**27]]
+    inputs = {"model": BlockModel((first, second), coupling, 2.0, 1.0), "starts": ([[1]], P), "t": 3, "seed": 0}
+    claim = paper_claims()["thm11.rate_N"]
+    judgement = Trial(claim, claim.case(inputs)).confirm()
+    assert judgement.verdict == Verdict.SKIPPED and "rounding of float64's samples" in judgement.reason
+
+
+def test_a_run_that_ends_while_its_error_passes_through_zero_has_not_peaked():
+    system = System.of([[-5 / 4, 1], [0, -5 / 4]], [[-(2**-16), -(2**-16)]], 1 / 16, r_u=2)
+    claim = paper_claims()["thm6.paths"]
+    case = claim.case({"system": system, "P0": 8192 * np.eye(2), "e_0": [[-3 / 16], [0]], "seed": 0})
     assert Trial(claim, case).confirm().verdict == Verdict.SKIPPED

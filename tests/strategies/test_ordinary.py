@@ -82,7 +82,9 @@ def test_a_model_may_change_at_every_time():
             assert all(PROMISES["invertible"](matrix(A)) for A in case["A"])
             assert all(PROMISES["definite"](matrix(C)) for C in case["R"] + case["Q"])
             assert case["K"].shape == case["H"][-1].T.shape and 0 < Fraction(float(case["w"])) < 1
-    assert sum((case["A"][0] != case["A"][1]).any() for case in drawn) > 50
+    independent = [case for case in drawn if "periodic" not in case.regimes]
+    assert 30 < len(independent) < 60
+    assert sum((case["A"][0] != case["A"][1]).any() for case in independent) > 5 / 6 * len(independent)
 
 
 def test_the_ranges_are_wide():

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from riccati_strategies import Draw, GivenSystem, draw_admissible, draw_covariance, draw_system, family
-from riccati_verify.arithmetic import Array, Matrix, to_float64
+from riccati_verify.arithmetic import Array, Matrix, eye, norm, to_float64
 from riccati_verify.claims.cases.ensembles import BLOCK_COUNTS
 from riccati_verify.evidence import require
 from riccati_verify.theory.system import SplitSystem
 
 INITIAL_TRIALS = 2000
+NOISY_SAMPLES = "the rounding of float64's samples would show in the result"
 
 
 def draw_experiment(draw: Draw) -> dict[str, Any]:
@@ -38,13 +39,19 @@ def spectral_norms(symmetric: Array) -> Array:
     return np.asarray(abs(np.linalg.eigvalsh(symmetric)).max(axis=-1))
 
 
+def sampling_noise(P0: Matrix) -> Matrix:
+    """128 times what rounding adds to a sample covariance, in any direction. A filter may amplify it."""
+    noise: Matrix = eye(P0.shape[0]) * norm(P0) / 2**46
+    return noise
+
+
 def require_resolved(P0: Array, W: Array) -> None:
     """Skip a case if a variance of W P0 W' is so small that float64's samples from P0 would not have it.
 
     The samples are float64's in every arithmetic, so no confirmation would dismiss the error.
     """
     least, rounding = np.linalg.eigvalsh(W @ P0 @ W.T)[0], np.linalg.norm(W, 2) ** 2 * np.linalg.norm(P0, 2) / 2**53
-    require(least > 2**16 * rounding, "a variance is too small beside the largest to be sampled in float64")
+    require(least > 2**16 * rounding, NOISY_SAMPLES)
 
 
 def whitening(Z: Matrix) -> Array:

@@ -22,7 +22,9 @@ from riccati_verify.arithmetic import (
     norm,
     number,
     smallest_eigenvalue,
+    solve,
     stack,
+    trace,
 )
 from riccati_verify.claims.cases.agreement import agree
 from riccati_verify.claims.cases.classes import HIDDEN, member, members
@@ -51,6 +53,7 @@ from riccati_verify.theory.riccati import (
     propagation,
     trajectory,
 )
+from riccati_verify.theory.steady import steady_state
 from riccati_verify.theory.system import SplitSystem
 
 # The powers of this hidden Jordan block peak after the first block of times that a supremum examines.
@@ -59,11 +62,23 @@ LATE_PEAK = GivenSystem.of([[2, 0, 0], [0, 63 / 64, 1], [0, 0, 63 / 64]], [[1, 0
 SLOW = GivenSystem.of([[1 + 1 / 32, 0], [0, 31 / 32]], [[1, 1]])
 
 
+_TOO_SHORT = "the run is too short to pass its peak"
+
+
+def _require_grown(system: SplitSystem, starts: tuple[Matrix, ...], steps: int) -> None:
+    """Errors in a mode grow until its variance is near the steady one, perhaps from far below the others."""
+    steady = system.unstable_block(steady_state(system))
+    for P in starts:
+        late = Trajectory.of(system, P).after(3 * steps // 4).P
+        require(trace(solve(system.unstable_block(late), steady)) <= 2 * system.r_u, _TOO_SHORT)
+
+
 def _peaks(run: Callable[..., Mapping[str, Array]], steps: int, *subjects: Any) -> dict[str, Scalar]:
     """The largest value of each sequence of `run(*subjects, t)`. float64 finds how far it is worth going."""
     with in_float64():
         long = run(*converted(subjects), steps).values()
-    require(all(4 * values[-1] <= values.max() for values in long), "the run is too short to pass its peak")
+    # One small value is not enough: an error may be passing through zero.
+    require(all(4 * values[-4:].max() <= values.max() for values in long), _TOO_SHORT)
     last = max(int(values.argmax()) for values in long)
     return {name: values.max() for name, values in run(*subjects, last + 1).items()}
 
@@ -86,6 +101,7 @@ def suprema(system: SplitSystem, P: Matrix, Q: Matrix, e: Matrix, steps: int) ->
     """Our suprema over all time agree with the peaks of long plain runs of the recursions (10) and (70). They are the
     left sides of (21) and (22), the least constants of (78) and (79) for one flow, and the constants of Theorems 3 and
     6 for large N."""
+    _require_grown(system, (P, Q), steps)
     pair = Pair.of(SteadyFilter(system), P, Q)
     flow, accuracy = pair.first, Accuracy(pair.first)
 
@@ -187,6 +203,7 @@ def simulated_paths(system: SplitSystem, P0: Matrix, e_0: Matrix, seed: int) -> 
     """Our fast simulations of the mean error and of the weighted sum (172) agree with the recursion (67), run on the
     same random numbers. Where a simulation stops, it adds a bound on all later times."""
     P_N = P0 / 2 + block_diagonal([eye(1) / 4, 2 * eye(system.d - 1)])  # any other start would do
+    _require_grown(system, (P0, P_N), longest := 24)
     beta = 1 / number(3)
     steps = max(t for t in range(64) if beta**t >= RESOLUTION)
     pair = Pair.of(SteadyFilter(system), P0, P_N)
@@ -199,7 +216,7 @@ def simulated_paths(system: SplitSystem, P0: Matrix, e_0: Matrix, seed: int) -> 
         forecast, analysed, xi = (norm(stack(part)) for part in zip(*path, strict=True))
         return {"errors": forecast + analysed, "ξ": xi, "ι": norm(iota)}
 
-    peak = _peaks(lambda *inputs: {"errors": run(*inputs)["errors"]}, 24, system, P0, P_N, e_0)["errors"]
+    peak = _peaks(lambda *inputs: {"errors": run(*inputs)["errors"]}, longest, system, P0, P_N, e_0)["errors"]
     plain = run(system, P0, P_N, e_0, steps)
     wrong = {"the first error is the largest": plain["errors"][0]}
     yield agree(sample_mean_error_peaks(pair, e_0, RandomState(seed)), peak, label="(22)", unlike=wrong)

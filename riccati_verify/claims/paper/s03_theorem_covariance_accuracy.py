@@ -8,6 +8,7 @@ from numpy.random import RandomState
 from riccati_strategies import GivenSystem
 from riccati_verify.arithmetic import Array, Matrix, Scalar, diagonal, norm, number
 from riccati_verify.claims.cases.classes import require_prompt_forgetting
+from riccati_verify.claims.cases.gaussian import NOISY_SAMPLES, sampling_noise
 from riccati_verify.claims.cases.large import FEWER_MEMBERS_THAN_DIMENSIONS, wide_experiment
 from riccati_verify.claims.cases.named import DOUBLING
 from riccati_verify.claims.cases.sampled import (
@@ -20,10 +21,10 @@ from riccati_verify.claims.cases.sampled import (
     sampled_starts,
     start,
 )
-from riccati_verify.evidence import AtMost, Evidence, Rarely, SampledSlope, claim
+from riccati_verify.evidence import AtMost, Evidence, Rarely, SampledSlope, claim, require
 from riccati_verify.theory.constants.accuracy import Accuracy, covariance_error
-from riccati_verify.theory.constants.spans import in_float64
-from riccati_verify.theory.constants.trajectories import Pair
+from riccati_verify.theory.constants.spans import converted, in_float64
+from riccati_verify.theory.constants.trajectories import Pair, Trajectory
 from riccati_verify.theory.sampling import relative_covariance_scale, sample_covariances
 from riccati_verify.theory.system import SplitSystem
 
@@ -88,7 +89,12 @@ def covariance_probability(system: SplitSystem, P0: Matrix, share: Scalar, delta
 @claim("thm3.scaling", equations=(21,), kind="rate", cases=sampled_starts(max_d=3, min_gap=1 / 8))
 def covariance_error_rate(system: SplitSystem, P0: Matrix, seed: int) -> SampledSlope:
     """The left side of (21), over all t, falls like N^(-1/2)."""
-    return SampledSlope(SIZES, list(_errors(system, P0, SIZES, 56, seed)), -1 / 2, along="N", unlike={"slope -1": -1})
+    by_size = list(_errors(system, P0, SIZES, 56, seed))
+    with in_float64():
+        flow = Trajectory.of(*converted((system, P0)))
+        floor = covariance_error(Pair(flow, flow, sampling_noise(flow.P)))
+    require(floor < np.median(by_size[-1]), NOISY_SAMPLES)
+    return SampledSlope(SIZES, by_size, -1 / 2, along="N", unlike={"slope -1": -1})
 
 
 @claim(

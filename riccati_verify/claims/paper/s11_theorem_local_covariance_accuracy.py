@@ -21,6 +21,7 @@ from riccati_verify.claims.cases.ensembles import (
     rounded,
     simulated,
 )
+from riccati_verify.claims.cases.gaussian import NOISY_SAMPLES, sampling_noise
 from riccati_verify.claims.cases.large import MATRIX_BLOCKS, SCALAR_BLOCKS, covariance_outcomes, long_runs_of
 from riccati_verify.claims.cases.named import GROWING
 from riccati_verify.claims.cases.reference import reference_of
@@ -148,7 +149,12 @@ def rate_in_members(model: BlockModel, starts: tuple[Matrix, ...], t: int, seed:
             )
             return np.asarray(run.covariance_error.max(axis=0))
 
-    return SampledSlope(SIZES, [errors(N) for N in SIZES], -1 / 2, along="N", unlike={"1/N": -1, "N^(-1/4)": -1 / 4})
+    by_size = [errors(N) for N in SIZES]
+    with simulated(model) as coupled:
+        P0 = block_diagonal(map(rounded, starts))
+        floor = ThreeFlows(coupled.with_epsilon(0), P0 + sampling_noise(P0), P0, t).covariance_error.max()
+    require(floor < np.median(by_size[-1]), NOISY_SAMPLES)
+    return SampledSlope(SIZES, by_size, -1 / 2, along="N", unlike={"1/N": -1, "N^(-1/4)": -1 / 4})
 
 
 @claim(
