@@ -31,9 +31,7 @@ class MpMatrix(FlintMatrix, RoundedMatrix):
     def _from_flint(x: arb) -> Scalar:
         return mp.make_mpf(x._mpf_)
 
-    @staticmethod
-    def _kept(M: Any) -> Any:
-        return M.mid()
+    _kept: Any = staticmethod(arb_mat.mid)
 
     def __truediv__(self, scalar: Scalar) -> Self:
         return self.__mul__(1 / _to_mpf(as_scalar(scalar)))

@@ -44,8 +44,13 @@ class Hunt:
         self.has_grown = reach.is_large
         return reaching(self.claim, reach, sizes)
 
-    def examine(self, case: Case, tape: Tape, arithmetic: Arithmetic | None = None) -> Trial | None:
-        """Judge and count one case. A violation or a crash is shrunk and kept. None if it was not decided."""
+    def examine(
+        self, case: Case, tape: Tape, arithmetic: Arithmetic | None = None, key: int | None = None
+    ) -> Trial | None:
+        """Judge and count one case. A violation or a crash is shrunk and kept. None if it was not decided.
+
+        `key` is its fingerprint, if that is known.
+        """
         trial, arithmetic = Trial(self.claim, case), suited(arithmetic or self.arithmetic, tape)
         try:
             judgement = self.tally.settle(trial, arithmetic)
@@ -54,7 +59,7 @@ class Hunt:
             return None
         if judgement.verdict == Verdict.VIOLATED and not self._convict(tape, trial, arithmetic):
             return None
-        self.tally.count(trial, judgement)
+        self.tally.count(trial, judgement, key=key)
         return trial if judgement.verdict in (Verdict.HOLDS, Verdict.VIOLATED) else None
 
     def survey(self, tape: Tape, *, verify: bool = True) -> Screened:

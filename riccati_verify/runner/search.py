@@ -159,7 +159,7 @@ class _Audit:
             if (key := fingerprint(case)) not in self.visited:
                 self.visited.add(key)
                 before = self.tally.decided
-                if trial := self.hunt.examine(case, tape):
+                if trial := self.hunt.examine(case, tape, key=key):
                     self.drawn += self.tally.decided - before
                     self.tally.look_for_witnesses(trial, suited(self.hunt.arithmetic, tape))
             return is_done()

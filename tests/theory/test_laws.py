@@ -1,6 +1,5 @@
 """The fast routes under the laws and the long runs, against slow ones."""
 
-from itertools import islice
 from math import exp, lgamma, log, sqrt
 
 import numpy as np
@@ -32,8 +31,10 @@ def test_the_stacked_chain_is_the_dense_recursion_also_after_the_kalman_filter_h
     X = sampled_chain(chain, N, 2, 0)
     model = BlockModel.of([block] * 3, matrix(np.kron(chain.kernel, link.entries)), 2.0, 1.0)
     dense = ThreeFlows(model, matrix((X @ X.T).entries[1]), chain.stacked(P0), t)
-    assert [errors[1] for errors in islice(chain.covariance_errors(X), t + 1)] == pytest.approx(dense.covariance_error)
-    stacked = [[Sigma.entries[1] for Sigma in step] for step in islice(chain.mean_errors(X, N), t + 1)]
+    assert [errors[1] for errors in chain.covariance_errors(chain.local_covariances(X, t))] == pytest.approx(
+        dense.covariance_error
+    )
+    stacked = [[Sigma.entries[1] for Sigma in step] for step in chain.mean_errors(chain.local_covariances(X, t), N)]
     expected = [Sigma.entries for Sigma in dense.mean_errors(dense.P / N)]
     assert np.swapaxes(stacked, 0, 1) == pytest.approx(np.array(expected))
 

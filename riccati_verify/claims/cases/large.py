@@ -1,6 +1,5 @@
 """The main theorems where they say something: more dimensions than members, and long chains run for a long time."""
 
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,18 +114,25 @@ class Outcomes(NamedTuple):
 
 
 @once_in_float64
+def _long_run(t: int, *inputs: Any) -> tuple[LongRun, list[Matrix]]:
+    """With its local covariances, which Theorems 11 and 14 share."""
+    run = LongRun.of(*inputs)
+    return run, run.chain.local_covariances(run.X, t)
+
+
+@once_in_float64
 def covariance_outcomes(t: int, *inputs: Any) -> Outcomes:
     """The two sides of (61), over the times up to t, for `LongRun.of(*inputs)`."""
-    thresholds, chain, _, Delta, X = LongRun.of(*inputs)
-    errors = np.max(list(islice(chain.covariance_errors(X), t + 1)), axis=0)
+    (thresholds, chain, _, Delta, _), covariances = _long_run(t, *inputs)
+    errors = np.max(list(chain.covariance_errors(covariances)), axis=0)
     return Outcomes(errors, *(thresholds.covariance_bound(Delta, epsilon) for epsilon in (thresholds.epsilon, 0)))
 
 
 @once_in_float64
 def mean_outcomes(t: int, q: Scalar, *inputs: Any) -> Outcomes:
     """The two sides of (62). The moments are bounded by Lemma 54, from the exact conditional covariances."""
-    thresholds, chain, N, Delta, X = LongRun.of(*inputs)
-    steps = islice(chain.mean_errors(X, N), t + 1)
+    (thresholds, chain, N, Delta, _), covariances = _long_run(t, *inputs)
+    steps = chain.mean_errors(covariances, N)
     blocks = matrix([[chain.diagonal_blocks(Sigma).entries.copy() for Sigma in step] for step in steps]).symmetrized()
     moments = moment_bound(trace(blocks).max(axis=-1), norm(blocks).max(axis=-1), q, chain.J)
     bounds = (thresholds.mean_bound(Delta, epsilon, N, q, chain.J) for epsilon in (thresholds.epsilon, 0))

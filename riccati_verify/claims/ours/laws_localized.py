@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from numpy.random import RandomState
 
@@ -78,12 +79,19 @@ LATE_RUNS = [
 
 
 @once_in_float64
-def _late_covariance_error(
+def _late_run(
     block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, N: int, t: int, stream: int
-) -> tuple[float, float]:
-    """The bracket of (61) at time t, and its law."""
+) -> tuple[EqualBlocks, list[Matrix]]:
+    """A chain, and the local covariances of one sampled ensemble on it."""
     chain = EqualBlocks(block, link, epsilon * saturated_kernel(alpha, J), P0)
-    [error] = next(islice(chain.covariance_errors(sampled_chain(chain, N, 1, stream)), t, None))
+    return chain, chain.local_covariances(sampled_chain(chain, N, 1, stream), t)
+
+
+@once_in_float64
+def _late_covariance_error(block: SplitSystem, link: Matrix, *others: Any) -> tuple[float, float]:
+    """The bracket of (61) at the end of a `_late_run`, and its law."""
+    chain, covariances = _late_run(block, link, *others)
+    *_, [error] = chain.covariance_errors(covariances)
     return error, AlignedChain(block, link, chain.kernel).covariance_error
 
 
@@ -107,8 +115,8 @@ def _late_mean_error(
     block: SplitSystem, link: Matrix, P0: Matrix, J: int, alpha: Scalar, epsilon: Scalar, N: int, t: int, stream: int
 ) -> list[float]:
     """The relative distances of the mean error's covariance at time t from its law, from half and from twice it."""
-    chain = EqualBlocks(block, link, epsilon * saturated_kernel(alpha, J), P0)
-    Sigma = next(islice(chain.mean_errors(sampled_chain(chain, N, 1, stream), N), t, None)).forecast
+    chain, covariances = _late_run(block, link, P0, J, alpha, epsilon, N, t, stream)
+    Sigma = next(islice(chain.mean_errors(covariances, N), t, None)).forecast
     law = AlignedChain(block, link, chain.kernel).mean_error
     return [(norm(Sigma - factor * law) / norm(Sigma)).item() for factor in (1, 1 / 2, 2)]
 

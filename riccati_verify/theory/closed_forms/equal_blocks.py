@@ -3,7 +3,7 @@
 These are the recursions of `localized_flow`, with the blocks as one stack and the covariance as a factor.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -78,24 +78,25 @@ class EqualBlocks:
             yield from repeat(step) if at_rest else [step]
             before = P
 
-    def local_covariances(self, X: Matrix) -> Iterator[Matrix]:
-        """The diagonal blocks of the ensembles' forecast covariances, at t = 0, 1, ..."""
-        while True:
-            P = self._rows(X) @ self._rows(X).T
-            yield P
-            X = self.whole.A @ self._blockwise(left_transform(self.block, P), X)
+    def local_covariances(self, X: Matrix, t: int) -> list[Matrix]:
+        """The diagonal blocks of the ensembles' forecast covariances, at the times 0, ..., t."""
+        covariances = [self._rows(X) @ self._rows(X).T]
+        for _ in range(t):
+            X = self.whole.A @ self._blockwise(left_transform(self.block, covariances[-1]), X)
+            covariances.append(self._rows(X) @ self._rows(X).T)
+        return covariances
 
-    def covariance_errors(self, X: Matrix) -> Iterator[Array]:
-        """The bracket of (61) for each ensemble, at t = 0, 1, ..."""
-        for P, exact in zip(self.local_covariances(X), self.kalman(), strict=True):
+    def covariance_errors(self, covariances: Sequence[Matrix]) -> Iterator[Array]:
+        """The bracket of (61) for each ensemble, at each time of these `local_covariances`."""
+        for P, exact in zip(covariances, self.kalman(), strict=False):
             forecast, analysed = P - exact.forecast_blocks, analysis(self.block, P) - exact.analysis_blocks
             yield norm(forecast).max(axis=-1) + norm(analysed).max(axis=-1)
 
-    def mean_errors(self, X: Matrix, N: int) -> Iterator[MeanError]:
-        """The covariances of the mean errors for each ensemble of N members, at t = 0, 1, ..."""
+    def mean_errors(self, covariances: Sequence[Matrix], N: int) -> Iterator[MeanError]:
+        """The covariances of the mean errors for each ensemble of N members, likewise."""
         A, sensors = self.whole.A, self.stacked(self.block.R**0)
-        Sigma = stack([self.stacked(self.P0) / N] * len(X.entries))
-        for P, exact in zip(self.local_covariances(X), self.kalman(), strict=True):
+        Sigma = stack([self.stacked(self.P0) / N] * len(covariances[0].entries))
+        for P, exact in zip(covariances, self.kalman(), strict=False):
             K = gain(self.block, P)
             F, Gamma = self.block.identity - K @ self.block.H, self._blockwise(K, sensors) - exact.K
             analysed = self._blockwise(F, self._blockwise(F, Sigma).T) + Gamma @ exact.S @ Gamma.T
