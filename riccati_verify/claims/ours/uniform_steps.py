@@ -28,7 +28,7 @@ _SLOW_STABLE_MODE = GivenSystem.of([[4, 0], [0, 15 / 16]], [[1 / 16, 1]])
 )
 def parameters(system: SplitSystem, t: int) -> Iterator[AtMost]:
     """A block meets the parameters of Assumption 8 that we compute for it, and w bounds all the information about its
-    stable part. ρ_B is above the spectral radius of its steady closed loop, or no C_B would serve every t."""
+    stable part. ρ_B is below 1 and above the spectral radius of its steady closed loop."""
     b, steady = BlockParameters.met_by(system), SteadyFilter(system)
     times = steady.clock.up_to(t)
     yield nearly_at_most(norm(steady.backward_power(times)), b.C * b.gamma_u**times.t, "A_u^-t")
@@ -37,6 +37,7 @@ def parameters(system: SplitSystem, t: int) -> Iterator[AtMost]:
     yield nearly_at_most(steady.w, b.w, "w")
     unstable_alone = {"the unstable rate alone": (1 + b.gamma_u) / 2}
     yield AtMost(steady.exact_rate, b.rho, ranked=False, label="ρ_B", unlike=unstable_alone)
+    yield AtMost(b.rho, 1, ranked=False, label="ρ_B < 1")
 
 
 @claim(
