@@ -18,6 +18,7 @@ class Effort(NamedTuple):
     rechecks: int  # cases unresolved in float64 that go on to mpmath
     small: int  # the largest dimension of a recheck, and of the mpmath cross-check
     sizes: tuple[Sizes, ...] = ()  # each is tried until one such case is decided
+    of_a_size: int = 1  # and then for up to so many, if they are quick
     stretches: int = 0  # cases tried, to take each norm and the gap to the ends of its range
     surveys: int = 0  # stacks of random cases, each of one shape
     climbs: int = 0
@@ -48,7 +49,7 @@ _SHIPPED = Effort(
     climbs=1, moderate=True, shapes=1, generations=16, work=8000,
 )  # fmt: skip
 _USERS = Effort(
-    cases=100, drawn=100, rechecks=100, small=12, sizes=_LADDER, stretches=16,
+    cases=100, drawn=100, rechecks=100, small=12, sizes=_LADDER, of_a_size=32, stretches=16,
     surveys=120, climbs=96, patterned=48, population=40, generations=150, seconds=20,
 )  # fmt: skip
 _DEEP = _USERS._replace(cases=1000, drawn=1000, stretches=40)

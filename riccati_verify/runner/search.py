@@ -172,15 +172,16 @@ class _Audit:
             draw_cases(self.claim, max(self.effort.cases, _LEAST_ROUND), seed, visit, wide=wide)
 
     def _grow(self, sizes: Sizes) -> None:
-        """Decide one case of these sizes. One that takes too long is left out of the scope, with all larger ones."""
-        arithmetics = self.claim.arithmetics
+        """Decide some cases of these sizes. One that takes too long is left out of the scope, with all larger ones."""
+        arithmetics, effort, decided = self.claim.arithmetics, self.effort, 0
         arithmetic = arithmetics.search if arithmetics.ordered else arithmetics.bulk(self.rng)
         with self._timed():
-            for reach in islice(cycle((WIDE[0], PLAIN)), _ATTEMPTS_AT_A_SIZE):
-                if self._is_over() or self.hunt.examine(
-                    *build(self.claim, self._template(reach, sizes), self.rng), arithmetic
-                ):
+            for reach in islice(cycle((WIDE[0], PLAIN)), _ATTEMPTS_AT_A_SIZE + effort.of_a_size - 1):
+                is_slow = time.process_time() - self._since > effort.seconds / 80
+                if self._is_over() or decided == effort.of_a_size or (decided and is_slow):
                     return
+                case, tape = build(self.claim, self._template(reach, sizes), self.rng)
+                decided += bool(self.hunt.examine(case, tape, arithmetic))
 
     def _stretch(self) -> None:
         """Decide cases at the far ends of the ranges, where the scope still lacks them."""

@@ -10,7 +10,16 @@ import msgspec
 import numpy as np
 import pytest
 
-from riccati_strategies import System, Tape, draw_covariance, draw_system, family, localized_runs, trajectories
+from riccati_strategies import (
+    System,
+    Tape,
+    draw_covariance,
+    draw_system,
+    family,
+    linear_models,
+    localized_runs,
+    trajectories,
+)
 from riccati_verify import HIGH_PRECISION, RATIONAL, ROUNDED, AtMost, Equal, Loewner, claim, require, steady_covariance
 from riccati_verify.arithmetic import (
     Float64,
@@ -40,7 +49,8 @@ from riccati_verify.runner.screen import Screen
 from riccati_verify.runner.search import audit_claim
 from riccati_verify.runner.stress import stress_claim
 from riccati_verify.runner.trial import Trial
-from riccati_verify.theory.riccati import analysis, gain, riccati
+from riccati_verify.theory.riccati import analysis, gain, gramian, riccati
+from riccati_verify.theory.system import System as LinearSystem
 
 sys.path.insert(0, str(Path(__file__).parent))
 from conjectures import CONJECTURES, declare
@@ -108,6 +118,16 @@ def test_a_shipped_claim_gets_the_same_cases_on_a_slower_machine(monkeypatch):
     usual, seconds = record(), count()
     monkeypatch.setattr(time, "process_time", lambda: next(seconds))
     assert record() == usual
+
+
+def test_an_identity_gets_many_cases_of_each_large_size():
+    def check(A, H, R):
+        """False only with one sensor and more than 8 variables."""
+        system = LinearSystem(A, H, R)
+        return Equal(*(number(rank(gramian(system, t))) for t in (8, 10)))
+
+    patient = Profile(*[SHORT.users._replace(surveys=0, seconds=300)] * 2)
+    assert audit(check, patient, kind="identity", arithmetics=RATIONAL, cases=linear_models()).status == "violated"
 
 
 def test_the_gap_of_a_jordan_block_is_not_float64s():
