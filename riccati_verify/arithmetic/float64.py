@@ -84,7 +84,7 @@ class FloatMatrix(RoundedMatrix):
         if self.shape != (2, 2):
             return super().top_eigenvalue()
         a, b, c = self.data[..., 0, 0], self.data[..., 1, 0], self.data[..., 1, 1]
-        return (a + c) / 2 + np.hypot((a - c) / 2, b)  # on a stack, ten times as fast as LAPACK
+        return (a + c) / 2 + np.hypot((a - c) / 2, b)  # LAPACK would be called once for each matrix of a stack
 
     def eigenvalues(self) -> Array:
         return self.entries[..., 0] if self.shape == (1, 1) else np.linalg.eigvalsh(self.data)

@@ -95,8 +95,8 @@ class JitteredMatrix(ForgivingMatrix):
     def arithmetic(self) -> Arithmetic:
         return Jittered()
 
-    # LAPACK can lose a small eigenvalue or pivot in the same way for every nearby matrix. It does not do so with the
-    # variables in reverse order.
+    # LAPACK can lose a small eigenvalue or pivot in the same way for every nearby matrix. With the variables in
+    # reverse order it seldom loses the same digits.
 
     def solve(self, right: Matrix) -> Self:
         rows = FloatMatrix(self._operand(right).data[..., ::-1, :])

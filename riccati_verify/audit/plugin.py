@@ -50,7 +50,7 @@ def pytest_configure(config: pytest.Config) -> None:
     cleanup = ExitStack()
     config.add_cleanup(cleanup.close)
     cleanup.enter_context(threadpool_limits(1))
-    # A search makes millions of short-lived objects; at Python's default, collecting takes a twentieth of the time.
+    # A search makes millions of short-lived objects, which Python's default collects far too often.
     cleanup.callback(gc.set_threshold, *gc.get_threshold())
     gc.set_threshold(20_000)
     scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="riccati-verify-")))
