@@ -110,7 +110,9 @@ class Tally:
         if self.floats and (reading := judgement.reading):
             # Now and then a rounded float is short by chance.
             gap, size = abs(reading.gap[judgement.point]), abs(reading.size[judgement.point])
-            return self.floats if gap * 2**24 < size else trial.floats_behind(judgement, _LARGE_NUDGE)
+            # On a wide case rounding can be amplified until it saturates, and then no nudge tells it from a real gap.
+            is_unclear = gap * 2**24 < size or "wide" in trial.case.regimes
+            return self.floats if is_unclear else trial.floats_behind(judgement, _LARGE_NUDGE)
         return trial.floats_behind(judgement)
 
     def count(

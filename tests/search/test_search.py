@@ -235,6 +235,16 @@ def test_a_float64_solver_inside_an_identity_is_named():
     assert record.status == "error" and "Python float" in record.reason
 
 
+def test_rounding_that_is_amplified_until_it_saturates_is_named_too():
+    def check(P):
+        rounding = number(1 / 3) * 3 - 1
+        amplified = (rounding * 2**57) ** 2
+        return Equal(rounding if trace(P) < 2**16 else amplified / (1 + amplified), 0)
+
+    record = audit(check, WIDE_ONLY, kind="identity")
+    assert record.status == "error" and "Python float" in record.reason
+
+
 def test_a_python_float_excuses_no_real_gap():
     assert audit(lambda P: AtMost(norm(P), 0.999 * trace(P))).status == "violated"
     assert audit(lambda P: Equal(P * (1 / 3), P / 3 + (P.shape[0] == 2) * P), kind="identity").status == "violated"
