@@ -52,7 +52,7 @@ def climb(
 
     start = pattern.reduced(start)
     if has_stacks and start.entries.shape[1] in _FOR_GRADIENTS:
-        best, height = _follow_gradient(start.member(int(heights.argmax())), in_pattern, generations, past_ties)
+        best, height = _follow_gradient(start.member(int(heights.argmax())), in_pattern, generations)
     else:
         best, height = _evolve(start, heights, in_pattern, generations, rng, past_ties)
     return pattern.expanded(best), height
@@ -97,7 +97,7 @@ def _evolve(
     return best, history[-1]
 
 
-def _follow_gradient(start: Tape, objective: Objective, steps: int, past_ties: bool) -> tuple[Tape, float]:
+def _follow_gradient(start: Tape, objective: Objective, steps: int) -> tuple[Tape, float]:
     """A quasi-Newton climb from one case. One stack gives a whole gradient.
 
     Among dozens of entries it converges where evolution crawls. A norm has kinks, at which SLSQP does far better than
@@ -117,7 +117,7 @@ def _follow_gradient(start: Tape, objective: Objective, steps: int, past_ties: b
     def slopes(point: Array) -> Array:
         history.append(highest)
         earlier = history[-1 - _GRADIENT_PATIENCE] if len(history) > _GRADIENT_PATIENCE else FLOOR
-        if len(history) > steps or (_has_peaked(earlier, highest) if past_ties else _has_stalled(earlier, highest, 12)):
+        if len(history) > steps or _has_stalled(earlier, highest, 12):
             raise Summit
         words = np.rint(point * _HALF)
         nudges = np.where(words > 0, -_NUDGE, _NUDGE)

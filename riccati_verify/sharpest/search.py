@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riccati_strategies import Case, Reach, Tape
-from riccati_strategies.reach import CLIMBED, PATTERNED, PLAIN, WIDE
+from riccati_strategies.reach import CLIMBED, PLAIN, WIDE
 from riccati_verify.arithmetic import Array, Float64, Verdict
 from riccati_verify.arithmetic.jitter import wary
 from riccati_verify.evidence import Claim
@@ -20,7 +20,6 @@ from riccati_verify.runner.case_files import file_name, to_case_file
 from riccati_verify.runner.climb import Summit, climb
 from riccati_verify.runner.errors import noting_crashes
 from riccati_verify.runner.inputs import dimension
-from riccati_verify.runner.patterns import Pattern
 from riccati_verify.runner.reduction import Reduction
 from riccati_verify.runner.screen import FLOOR, Screen, sure_ratios
 from riccati_verify.runner.trial import Trial
@@ -28,7 +27,6 @@ from riccati_verify.sharpest.growth import SIZES, growth, octaves, positions, ro
 from riccati_verify.sharpest.records import Sharpest
 
 _GROWN = [("dimension", 2**k) for k in range(6)] + [("horizon", 2**k) for k in range(8)]
-_PATTERNED = [("dimension", 8), ("dimension", 16), ("dimension", 32), ("horizon", 32), ("members", 32)]
 _POPULATION, _GENERATIONS = 48, 150
 _LARGEST_CONFIRMED = 8  # the table's larger cases keep float64's ratio, less its rounding errors
 
@@ -67,12 +65,10 @@ class _Ascent:
         Trial(self.claim, build(self.claim, Tape())[0]).confirm()  # a claim that cannot run fails here, with its cause
         self.deadline, adjustable = time.monotonic() + seconds, adjustable_sizes(self.claim)
         grown = [partial(self._at_size, name, size) for name, size in _GROWN if name in adjustable]
-        patterned = [partial(self._in_a_pattern, name, size) for name, size in _PATTERNED if name in adjustable]
         shares: dict[Callable[[], None], float] = {
             self._anywhere: 1.0,
             self._at_a_scale: 1.0,
             self._around_the_best: 0.5,
-            **dict.fromkeys(patterned, 1.5 / (len(patterned) or 1)),
             **dict.fromkeys(grown, 2 / (len(grown) or 1)),
         }
         spent = dict.fromkeys(shares, 0.0)
@@ -89,11 +85,6 @@ class _Ascent:
         reaches = (WIDE[0], WIDE[0], PLAIN, self._any_reach(), WIDE[0], self._any_reach())
         tapes = [self._fresh(reach.at(name, size), 12) for reach in reaches]
         self._climb_from(max(tapes, key=lambda tape: self._heights(tape).max()), 2 + 40 // size)
-
-    def _in_a_pattern(self, name: str, size: int) -> None:
-        reach = PATTERNED[self.rng.integers(len(PATTERNED))].at(name, size)
-        tape, pattern = self.screen.patterned(reaching(self.claim, reach), _POPULATION // 2)
-        self._climb_from(tape, _GENERATIONS // 3, pattern=pattern)
 
     def _at_a_scale(self) -> None:
         """Climb with a penalty for leaving one row of the table."""
@@ -120,9 +111,7 @@ class _Ascent:
     def _fresh(self, reach: Reach, count: int) -> Tape:
         return self.screen.fresh(reaching(self.claim, reach), count if self.screen.takes_stacks else max(5, count // 4))
 
-    def _climb_from(
-        self, tape: Tape, generations: int, within: tuple[str, int] | None = None, pattern: Pattern | None = None
-    ) -> None:
+    def _climb_from(self, tape: Tape, generations: int, within: tuple[str, int] | None = None) -> None:
         def objective(tape: Tape) -> Array:
             if time.monotonic() > self.deadline:
                 raise Summit
@@ -137,8 +126,6 @@ class _Ascent:
             generations,
             self.rng,
             past_ties=True,
-            pattern=pattern,
-            has_stacks=self.screen.takes_stacks,
         )
 
     def _heights(self, tape: Tape, within: tuple[str, int] | None = None, *, verify: bool = False) -> Array:
